@@ -1,0 +1,112 @@
+package ringbuffer
+
+// The filler's side of the protocol in ring.go.
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync/atomic"
+)
+
+// ErrFull is returned by [Ring.Put] when no slot is free.
+var ErrFull = errors.New("ringbuffer: ring is full")
+
+var errWornOut = errors.New("ringbuffer: the ring has passed 2^63 positions; make a new one")
+
+// Put publishes the run that begins with first. It refuses a run that is
+// negative, overflows, or does not lie above every run put before.
+func (r *Ring) Put(first int64) error {
+	size := uint64(1) << r.runBits
+	if first <= r.highest || first > math.MaxInt64-int64(size-1) {
+		return fmt.Errorf("ringbuffer: a run of %d from %d must lie above %d and below 2^63", size, first, r.highest)
+	}
+	if r.Full() {
+		return ErrFull
+	}
+	pos := r.tail.Load()
+	if cursor := r.cursor.Load(); cursor > pos {
+		// Takers overshot. Start on a fresh turn, so that the run loses nothing to them.
+		pos = r.nextRun(cursor - 1)
+		r.settle(cursor)
+		r.settled = pos
+		r.advance(pos)
+	}
+	if pos > math.MaxInt64 {
+		return errWornOut // the upper half is headroom: overshooting can never wrap the cursor
+	}
+	r.settle(r.cursor.Load())
+
+	turn := pos >> r.runBits
+	s := &r.slots[turn&r.slotMask]
+	atomic.StoreUint64(&s.turn, void)
+	atomic.StoreInt64(&s.bias, first-int64(pos))
+	atomic.StoreUint64(&s.turn, turn) // from here on the run is the takers'
+	r.tail.Store(pos + size)
+	r.highest = first + int64(size-1)
+	return nil
+}
+
+// Full reports whether no slot is free. A run holds its slot until its last
+// value is gone.
+func (r *Ring) Full() bool { return r.Len() > r.Cap()-(1<<r.runBits) }
+
+// Skip discards the next n values, or all that are left if there are fewer.
+// After Skip(r.Cap()) the ring is empty and [Ring.Last] is final until the next Put.
+func (r *Ring) Skip(n int64) {
+	if n > 0 {
+		r.advance(min(r.cursor.Load()+uint64(min(n, r.Cap())), r.tail.Load()))
+	}
+}
+
+// DropBelow discards the values below v, and reports whether there were any.
+func (r *Ring) DropBelow(v int64) bool {
+	pos, tail := r.cursor.Load(), r.tail.Load()
+	for pos < tail {
+		front, _ := r.read(pos) // only the filler could make this fail
+		if front >= v {
+			break
+		}
+		pos += min(uint64(v-front), r.nextRun(pos)-pos)
+	}
+	return r.advance(pos)
+}
+
+// Last returns the highest value that a taker has claimed, or -1 before the
+// first. No take has returned more, and none that is under way will.
+func (r *Ring) Last() int64 {
+	r.settle(r.cursor.Load())
+	return r.last
+}
+
+// Taken returns how many values have been handed out. A take that is under way
+// counts until it fails.
+func (r *Ring) Taken() int64 {
+	missed := r.missed.Load()
+	return int64(r.cursor.Load() - missed)
+}
+
+// advance raises the cursor to pos, and reports false if it was there already.
+func (r *Ring) advance(pos uint64) bool {
+	for {
+		cursor := r.cursor.Load()
+		if cursor >= pos {
+			return false
+		}
+		if r.cursor.CompareAndSwap(cursor, pos) {
+			r.settle(cursor)
+			r.settled = pos
+			r.missed.Add(pos - cursor)
+			return true
+		}
+	}
+}
+
+// settle notes what takers have claimed below cursor, before the filler reuses
+// a slot or moves the cursor and so hides it.
+func (r *Ring) settle(cursor uint64) {
+	if end := min(cursor, r.tail.Load()); end > r.settled {
+		r.last, _ = r.read(end - 1)
+		r.settled = end
+	}
+}

@@ -1,0 +1,179 @@
+// Package ringbuffer hands out rising integers from a padded, lock-free ring.
+//
+// A slot holds a run of consecutive values, not one value, so the ring's memory
+// does not depend on the length of a run and a take is one atomic add. The
+// package knows nothing of clocks or workers: a filler puts rising runs in, and
+// no value comes out twice.
+package ringbuffer
+
+// The protocol
+//
+// The cursor counts positions and never falls. A position's high bits are its
+// turn, which picks a slot; its low bits are an offset into that slot's run.
+//
+//	position:  | turn                   | offset  |
+//	                       | slot index | runBits |
+//
+// A taker adds to the cursor, which makes the positions that it passed its
+// alone. The filler publishes each turn at most once, with a run above all
+// earlier ones. So a position stands for one value at most, and later positions
+// for larger values.
+//
+// The filler reuses a slot once the cursor has left it, and does not wait for
+// slow takers. It voids the slot's turn, writes the run, then stores the new
+// turn. A taker checks the turn on both sides of reading the run:
+//
+//   - Before, because a taker that overshot an empty ring could otherwise read
+//     the old run and then see its own turn published.
+//   - After, because a taker that stalled could otherwise read the run of a
+//     later turn.
+//
+// A position that fails a check is abandoned. That may lose a value, but it
+// cannot repeat one.
+
+import (
+	"fmt"
+	"math"
+	"sync/atomic"
+)
+
+const (
+	// lineSize covers a pair of 64-byte cache lines, which x86 prefetches
+	// together, and the one 128-byte line of Apple's processors.
+	lineSize = 128
+
+	maxSlotBits = 16
+	maxCapBits  = 62
+
+	// void is the turn of a slot that holds no run. No position reaches it.
+	void = math.MaxUint64
+
+	// maxClaim bounds what a batch loses by stalling or overshooting.
+	maxClaim = 4096
+)
+
+// A Ring holds runs of consecutive values. Create one with [New].
+//
+// Any number of goroutines may call [Ring.Take], [TakeInto], [Ring.Len] and
+// [Ring.Cap] at any time. The other methods are the filler's: they may run
+// beside those, but only one at a time.
+type Ring struct {
+	_      [lineSize]byte
+	cursor atomic.Uint64 // the next position to claim; takers and the filler raise it
+	_      [lineSize - 8]byte
+
+	// Fixed by New, so that every core keeps a copy of this line.
+	slots    []slot
+	slotMask uint64
+	runBits  uint8
+	_        [lineSize]byte
+
+	tail   atomic.Uint64 // the end of the published positions; the filler's to write
+	missed atomic.Uint64 // positions that the cursor passed without yielding a value
+
+	// The filler's alone.
+	highest int64  // the last value put, or -1
+	last    int64  // the value of the last position claimed below settled, or -1
+	settled uint64 // the cursor as the filler last saw or set it
+	_       [lineSize]byte
+}
+
+// A slot is written by the filler and read by takers, always atomically. Its
+// fields are plain words because the methods of the atomic types would push Take
+// past the compiler's inlining budget.
+type slot struct {
+	turn uint64
+	bias int64 // the run's first value minus its first position
+	_    [lineSize - 16]byte
+}
+
+// New returns an empty ring of 2^slotBits runs, each of 2^runBits values.
+// slotBits is 1 to 16, and the two add up to 62 at most.
+func New(slotBits, runBits int) (*Ring, error) {
+	if slotBits < 1 || slotBits > maxSlotBits {
+		return nil, fmt.Errorf("ringbuffer: slotBits is %d; want 1 to %d", slotBits, maxSlotBits)
+	}
+	if runBits < 0 || runBits > maxCapBits-slotBits {
+		return nil, fmt.Errorf("ringbuffer: runBits is %d; want 0 to %d beside %d slot bits",
+			runBits, maxCapBits-slotBits, slotBits)
+	}
+	r := &Ring{
+		slots:    make([]slot, 1<<slotBits),
+		slotMask: 1<<slotBits - 1,
+		runBits:  uint8(runBits),
+		highest:  -1,
+		last:     -1,
+	}
+	for i := range r.slots {
+		r.slots[i].turn = void
+	}
+	return r, nil
+}
+
+// Take returns the next value. A call that starts after another returned gets
+// a larger one. If the ring was empty or, rarely, the filler lapped this call,
+// ok is false and v must not be used; the caller may try again.
+func (r *Ring) Take() (v int64, ok bool) {
+	if v, ok = r.read(r.cursor.Add(1) - 1); !ok {
+		r.missed.Add(1)
+	}
+	return v, ok
+}
+
+// TakeInto writes rising values to the start of dst until it is full or the
+// ring is empty, and returns how many it wrote.
+func TakeInto[T ~int64](r *Ring, dst []T) int {
+	n := 0
+	for n < len(dst) {
+		claim := uint64(min(int64(len(dst)-n), r.Len(), maxClaim))
+		if claim == 0 {
+			break
+		}
+		end := r.cursor.Add(claim)
+		for pos := end - claim; pos < end; {
+			count := min(end, r.nextRun(pos)) - pos
+			if first, ok := r.read(pos); ok {
+				countUp(dst[n:n+int(count)], T(first))
+				n += int(count)
+			} else {
+				r.missed.Add(count)
+			}
+			pos += count
+		}
+	}
+	return n
+}
+
+// Len returns how many values are left to take.
+func (r *Ring) Len() int64 {
+	// The tail is read first so that the result never exceeds Cap.
+	tail := r.tail.Load()
+	return int64(tail - min(tail, r.cursor.Load()))
+}
+
+// Cap returns how many values a full ring holds.
+func (r *Ring) Cap() int64 { return int64(len(r.slots)) << r.runBits }
+
+// read returns the value at pos, if its turn is published.
+func (r *Ring) read(pos uint64) (v int64, ok bool) {
+	turn := pos >> (r.runBits & 63) // the mask spares a check for oversized shifts
+	s := &r.slots[turn&r.slotMask]
+	if atomic.LoadUint64(&s.turn) == turn {
+		return atomic.LoadInt64(&s.bias) + int64(pos), atomic.LoadUint64(&s.turn) == turn
+	}
+	return 0, false
+}
+
+// nextRun returns the first position of the turn after that of pos.
+func (r *Ring) nextRun(pos uint64) uint64 { return (pos>>r.runBits + 1) << r.runBits }
+
+// countUp writes v, v+1, … to dst, unrolled because the compiler does not.
+func countUp[T ~int64](dst []T, v T) {
+	for ; len(dst) >= 8; dst, v = dst[8:], v+8 {
+		dst[0], dst[1], dst[2], dst[3] = v, v+1, v+2, v+3
+		dst[4], dst[5], dst[6], dst[7] = v+4, v+5, v+6, v+7
+	}
+	for i := range dst {
+		dst[i] = v + T(i)
+	}
+}
