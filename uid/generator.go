@@ -1,0 +1,72 @@
+package uid
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// A Generator issues IDs. Its methods are safe for concurrent use.
+type Generator interface {
+	// Next returns a new ID, larger than any returned before.
+	Next() (ID, error)
+
+	// Fill writes new IDs to all of dst, in ascending order. On error, use none of dst.
+	Fill(ctx context.Context, dst []ID) error
+
+	// Layout returns the layout of the IDs.
+	Layout() Layout
+
+	// Stats returns the generator's current figures.
+	Stats() Stats
+
+	// Close wakes waiting callers, stops the generator's goroutines and releases
+	// its lease. It may be called more than once.
+	Close() error
+}
+
+// Errors wrap these values with the details; test for them with [errors.Is].
+var (
+	// ErrClosed means that the generator has been closed.
+	ErrClosed = errors.New("uid: generator is closed")
+
+	// ErrTimeExhausted means that the clock, or the borrowed time, has reached [Layout.End].
+	ErrTimeExhausted = errors.New("uid: layout has run out of time")
+
+	// ErrClockBackwards means that a [DefaultGenerator] gave up waiting for the clock.
+	ErrClockBackwards = errors.New("uid: clock is behind")
+
+	// ErrBufferEmpty means that a [CachedGenerator] has no ID now, and may have one later.
+	ErrBufferEmpty = errors.New("uid: buffer is empty")
+
+	// ErrMaxLead is the cause of a [Rejection] that waiting for the clock will mend.
+	ErrMaxLead = errors.New("uid: MaxLead reached")
+
+	// ErrInvalidConfig means that a config, a layout or a grant cannot be used.
+	ErrInvalidConfig = errors.New("uid: invalid config")
+
+	// ErrInvalidID means that a value is no ID, or none of the given layout.
+	ErrInvalidID = errors.New("uid: invalid ID")
+)
+
+// Stats is a snapshot of a generator.
+type Stats struct {
+	Worker    int64 // the current worker ID; it can change when a lease is lost
+	MaxWorker int64 // the largest worker ID that the layout holds
+
+	Lead          time.Duration // the newest issued ID's time minus the clock, or zero
+	Remaining     time.Duration // until the layout ends, lead counted; saturates at 292 years
+	ReservedUntil time.Time     // zero without a lease
+
+	Buffered int64 // IDs in the ring; zero for a DefaultGenerator
+	Capacity int64 // IDs in a full ring; zero for a DefaultGenerator
+
+	// Counts since the start. They never fall.
+	Issued         int64 // IDs handed out
+	Refills        int64 // refills that added to the ring
+	RejectedPuts   int64 // refills that found the ring full
+	RejectedTakes  int64 // takes that found the ring empty and could not refill it
+	ClockBackwards int64 // clock readings earlier than the one before
+	RenewFailures  int64 // failed attempts to renew or replace the lease
+	LeasesLost     int64 // leases that passed to another holder
+}

@@ -1,0 +1,125 @@
+package uid
+
+import (
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// An ID is a unique, time-ordered number. Generators issue only positive ones,
+// so the zero ID can stand for "none". [Layout.Decompose] splits it into its parts.
+//
+// It is a decimal string in text and JSON, since JavaScript rounds numbers above
+// 2^53, and a BIGINT in SQL.
+type ID int64
+
+// ParseID parses an ID from decimal digits. Its errors are [ErrInvalidID].
+func ParseID(s string) (ID, error) {
+	n, err := strconv.ParseUint(s, 10, 63)
+	if err == nil {
+		return ID(n), nil
+	}
+	why := "want decimal digits only"
+	switch rest, negative := strings.CutPrefix(s, "-"); {
+	case isDigits(s):
+		why = fmt.Sprintf("it is above the largest ID, %d", int64(math.MaxInt64))
+	case negative && isDigits(rest):
+		why = whyNegative
+	case isScientific(rest):
+		why = "a spreadsheet has rounded it and digits are lost; export the column as text"
+	}
+	return 0, invalidText(s, why)
+}
+
+const whyNegative = "it is negative, which is what Baidu's Java uid-generator gives past its layout's end"
+
+func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+
+// isScientific recognises 1.80364E+17, also with a decimal comma.
+func isScientific(s string) bool {
+	mantissa, exponent, _ := strings.Cut(strings.ToUpper(s), "E")
+	return isDigits(strings.NewReplacer(".", "", ",", "").Replace(mantissa)) &&
+		isDigits(strings.TrimPrefix(exponent, "+"))
+}
+
+func invalidText(s, why string) error {
+	return fmt.Errorf("%w %s: %s", ErrInvalidID, quote(s), why)
+}
+
+// quote quotes users' text for an error, cut short if it is long.
+func quote(s string) string {
+	const most = 80
+	if len(s) > most {
+		return strconv.Quote(s[:most]) + "…"
+	}
+	return strconv.Quote(s)
+}
+
+// String returns the ID in decimal.
+func (id ID) String() string { return strconv.FormatInt(int64(id), 10) }
+
+// AppendText appends the ID in decimal to b. The error is always nil.
+func (id ID) AppendText(b []byte) ([]byte, error) { return strconv.AppendInt(b, int64(id), 10), nil }
+
+// MarshalText returns the ID in decimal.
+func (id ID) MarshalText() ([]byte, error) { return id.AppendText(nil) }
+
+// UnmarshalText parses text as [ParseID] does. An error leaves id unchanged.
+func (id *ID) UnmarshalText(text []byte) error { return id.set(string(text)) }
+
+// MarshalJSON returns the ID as a JSON string.
+func (id ID) MarshalJSON() ([]byte, error) {
+	b := append(make([]byte, 0, len(`"9223372036854775807"`)), '"')
+	return append(strconv.AppendInt(b, int64(id), 10), '"'), nil
+}
+
+// UnmarshalJSON reads a JSON string or number. Null, or an error, leaves id unchanged.
+func (id *ID) UnmarshalJSON(data []byte) error {
+	s := string(data)
+	if s == "null" {
+		return nil
+	}
+	if strings.HasPrefix(s, `"`) {
+		if err := json.Unmarshal(data, &s); err != nil {
+			return invalidText(string(data), err.Error())
+		}
+	}
+	return id.set(s)
+}
+
+// Value implements [driver.Valuer], for a BIGINT column.
+func (id ID) Value() (driver.Value, error) { return int64(id), nil }
+
+// Scan implements [database/sql.Scanner], for integer and text columns.
+// Use sql.Null[uid.ID] for a column that may be NULL.
+func (id *ID) Scan(src any) error {
+	switch v := src.(type) {
+	case int64:
+		if v < 0 {
+			return invalidText(ID(v).String(), whyNegative)
+		}
+		*id = ID(v)
+		return nil
+	case uint64:
+		return id.set(strconv.FormatUint(v, 10))
+	case []byte:
+		return id.set(string(v))
+	case string:
+		return id.set(v)
+	case nil:
+		return fmt.Errorf("%w: the column is NULL; scan into sql.Null[uid.ID]", ErrInvalidID)
+	default:
+		return fmt.Errorf("%w: cannot scan a %T; store IDs as BIGINT", ErrInvalidID, src)
+	}
+}
+
+func (id *ID) set(s string) error {
+	v, err := ParseID(s)
+	if err == nil {
+		*id = v
+	}
+	return err
+}

@@ -1,0 +1,154 @@
+package uid_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker"
+)
+
+var errDown = errors.New("store is down")
+
+func TestLeaseStartsAtAWholeTickAndReleasesWhatWasUsed(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		began := time.Now()
+		lease := &fakeLease{start: began.Add(time.Second + 1), span: time.Minute}
+		g := k.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny})
+		assert.Equal(t, 2*time.Second, next(t, g).Time.Sub(began))
+		last := take(t, g, 8, uid.Parts{})
+		assert.Equal(t, lease.get().until, g.Stats().ReservedUntil)
+		require.NoError(t, g.Close())
+		assert.Equal(t, time.Second, lease.get().used.Sub(last.Time))
+
+		unused := &fakeLease{start: began}
+		g = k.start(t, grant(unused.grant(1)), uid.CachedConfig{Layout: roomy})
+		idle(time.Minute)
+		require.NoError(t, g.Close())
+		assert.Equal(t, began, unused.get().used)
+	})
+}
+
+func TestLeaseTooFarAheadIsGivenBack(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		cfg := uid.CachedConfig{Layout: tiny, MaxLead: time.Second}
+		lease := &fakeLease{start: time.Now().Add(5 * time.Second)}
+		_, err := k.open(t.Context(), grant(lease.grant(1)), cfg)
+		require.ErrorIs(t, err, worker.ErrExhausted)
+		require.ErrorContains(t, err, "becomes usable at 2000-01-01T00:00:0")
+		assert.Equal(t, lease.start, lease.get().used)
+
+		idle(2 * time.Second) // now within MaxWait
+		assert.WithinDuration(t, lease.start, next(t, k.start(t, grant(lease.grant(1)), cfg)).Time, 0)
+	})
+}
+
+func TestNoStartWithoutAReservation(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		down, short := &fakeLease{state: leaseState{fail: errDown}}, &fakeLease{span: -time.Millisecond}
+		_, err := k.open(t.Context(), grant(down.grant(1)), uid.CachedConfig{Layout: tiny})
+		require.ErrorIs(t, err, errDown)
+		_, err = k.open(t.Context(), grant(short.grant(1)), uid.CachedConfig{Layout: tiny})
+		require.ErrorContains(t, err, "when asked for")
+		assert.True(t, short.get().released)
+	})
+}
+
+func TestOutageServesOnlyWhatIsReserved(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		lease := &fakeLease{span: 10*time.Second + 500*time.Millisecond} // ends within a tick
+		g := k.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny})
+		lease.failWith(errDown)
+		last := take(t, g, 11*8, uid.Parts{})
+		assert.Equal(t, 1500*time.Millisecond, lease.get().until.Sub(last.Time))
+
+		began := time.Now()
+		_, err := g.Next()
+		require.ErrorIs(t, err, errDown)
+		assert.Equal(t, k == cachedKind, errors.Is(err, uid.ErrBufferEmpty))
+		assert.InDelta(t, 3.5, time.Since(began).Seconds(), 0.5, "MaxWait, after the rest of a tick")
+		assert.Positive(t, g.Stats().RenewFailures)
+
+		time.AfterFunc(time.Second, func() { lease.failWith(nil) })
+		take(t, g, 100, last)
+	})
+}
+
+func TestCloseDoesNotWaitForAHungStore(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		lease := new(fakeLease)
+		g := k.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny, MaxWait: time.Second})
+		lease.with(func(s *leaseState) { s.hang = true })
+		idle(2 * time.Second)
+		began := time.Now()
+		_, err := g.Next()
+		require.ErrorContains(t, err, "reserved no more time within 1s")
+		require.ErrorIs(t, g.Close(), context.DeadlineExceeded)
+		assert.Equal(t, 2*time.Second, time.Since(began))
+	})
+}
+
+func TestLostLeaseIsReplaced(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		first, unfit, second := &fakeLease{span: 5 * time.Second}, new(fakeLease), new(fakeLease)
+		grants := []worker.Grant{first.grant(6), unfit.grant(8), second.grant(2)}
+		a := worker.AssignerFunc(func(context.Context, worker.Request) (g worker.Grant, _ error) {
+			g, grants = grants[0], grants[1:]
+			return g, nil
+		})
+		g := k.start(t, a, uid.CachedConfig{Layout: tiny})
+		last := take(t, g, 3, uid.Parts{})
+		first.failWith(worker.ErrLeaseLost)
+
+		for range 200 { // the new worker ID is lower, yet IDs rise
+			last = take(t, g, 1, last)
+			require.True(t, last.Time.Before(map[int64]*fakeLease{6: first, 2: second}[last.Worker].get().until))
+		}
+		s := g.Stats()
+		assert.Equal(t, []int64{2, 2, 1}, []int64{last.Worker, s.Worker, s.LeasesLost})
+		require.NoError(t, g.Close())
+		assert.True(t, unfit.get().released && second.get().released)
+	})
+}
+
+func TestIdleGeneratorReservesLittle(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		var clock skew
+		lease := &fakeLease{span: time.Minute}
+		a := grant(worker.Grant{ID: 1, Lease: lease, RenewEvery: 10 * time.Second})
+		g := k.start(t, a, uid.CachedConfig{Layout: tiny, BoostPower: 16, Now: clock.now})
+		idle(10 * time.Minute)
+		assert.Equal(t, 61, lease.get().writes)
+
+		clock.step(3 * time.Hour) // a step is not mistaken for demand
+		idle(time.Second)
+		assert.WithinDuration(t, clock.now(), next(t, g).Time, 0)
+		assert.WithinDuration(t, clock.now(), lease.get().until, 63*time.Second)
+	})
+}
+
+func TestSpansGrowWithBorrowing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lease := new(fakeLease) // gives no more than is asked
+		g := cachedKind.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny})
+		ids := make([]uid.ID, 8*100)
+		borrow := func(seconds int) { // 10,000 ticks a second
+			for range seconds * 100 {
+				require.NoError(t, g.Fill(t.Context(), ids))
+				time.Sleep(10 * time.Millisecond)
+			}
+		}
+		borrow(1)
+		before := lease.get().writes
+		assert.Less(t, before, 30)
+		borrow(10)
+		assert.LessOrEqual(t, lease.get().writes-before, 30)
+		assert.Less(t, lease.get().until.Sub(decompose(t, tiny, ids[0]).Time), 12_000*time.Second, "about a second's worth")
+	})
+}

@@ -1,0 +1,107 @@
+package uid_test
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/uid"
+)
+
+// hammer draws from g until it has n IDs or g is closed. It checks order across
+// goroutines and uniqueness, and returns the IDs sorted.
+func hammer(t *testing.T, g uid.Generator, goroutines, n int) []uid.ID {
+	t.Helper()
+	var returned atomic.Int64 // an ID that some call has returned
+	var wg sync.WaitGroup
+	got := make([][]uid.ID, goroutines)
+	for i := range got {
+		wg.Go(func() {
+			for buf := make([]uid.ID, 7); len(got[i]) < n/goroutines; {
+				floor, ids := uid.ID(returned.Load()), buf
+				var err error
+				if i%4 == 3 {
+					err = g.Fill(t.Context(), ids)
+				} else {
+					ids = buf[:1]
+					ids[0], err = g.Next()
+				}
+				if err != nil {
+					assert.ErrorIs(t, err, uid.ErrClosed)
+					return
+				}
+				if ids[0] <= floor || !slices.IsSorted(ids) {
+					t.Errorf("got %v after %d was returned", ids, floor)
+					return
+				}
+				got[i] = append(got[i], ids...)
+				returned.Store(int64(ids[len(ids)-1]))
+			}
+		})
+	}
+	wg.Wait()
+	all := slices.Concat(got...)
+	slices.Sort(all)
+	total := len(all)
+	require.Zero(t, total-len(slices.Compact(all)), "duplicates among %d IDs", total)
+	return all
+}
+
+func TestSevenMillion(t *testing.T) {
+	for _, k := range []kind{defaultKind, cachedKind} {
+		for _, goroutines := range []int{1, 8} {
+			t.Run(fmt.Sprintf("%s/goroutines=%d", k, goroutines), func(t *testing.T) {
+				cfg := uid.CachedConfig{Layout: map[kind]uid.Layout{defaultKind: uid.Wide(), cachedKind: uid.Standard()}[k]}
+				g := k.start(t, disposable(1), cfg)
+				n := len(hammer(t, g, goroutines, 7_000_000))
+				assert.GreaterOrEqual(t, n, 7_000_000)
+				assert.EqualValues(t, n, g.Stats().Issued)
+			})
+		}
+	}
+}
+
+// smallest has two slots of two IDs, and a clock that makes them stale.
+func smallest() uid.CachedConfig {
+	var reads atomic.Int64
+	return uid.CachedConfig{
+		Layout:     uid.Layout{TimeBits: 41, WorkerBits: 1, SeqBits: 1, Epoch: epoch, Tick: time.Millisecond},
+		BoostPower: 1, ScheduleInterval: time.Millisecond,
+		Now: func() time.Time { return epoch.Add(time.Duration(reads.Add(1)/64) * 200 * time.Millisecond) },
+	}
+}
+
+func TestSmallestRing(t *testing.T) {
+	for _, procs := range []int{1, 2, 8} {
+		t.Run(fmt.Sprintf("procs=%d", procs), func(t *testing.T) {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(procs))
+			ids := hammer(t, cachedKind.start(t, disposable(1), smallest()), 32, 1_000_000)
+			assert.GreaterOrEqual(t, len(ids), 1_000_000)
+		})
+	}
+}
+
+func TestCloseReleasesAboveEveryID(t *testing.T) {
+	for round := range 200 {
+		k, cfg := cachedKind, smallest()
+		if round%4 == 0 {
+			k, cfg.Now, cfg.Layout.SeqBits = defaultKind, nil, 12
+		}
+		lease := &fakeLease{span: 20 * time.Millisecond}
+		g := k.start(t, grant(lease.grant(1)), cfg)
+		time.AfterFunc(time.Duration(round)*10*time.Microsecond, func() { assert.NoError(t, g.Close()) })
+		ids := hammer(t, g, 4, 1<<30)
+		require.NoError(t, g.Close())
+		if s := lease.get(); len(ids) > 0 {
+			last := decompose(t, cfg.Layout, ids[len(ids)-1]).Time
+			require.True(t, last.Before(s.used) && last.Before(s.until), "last ID at %v; lease %+v", last, s)
+		}
+	}
+}

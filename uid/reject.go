@@ -1,0 +1,82 @@
+package uid
+
+// What the cached generator does when its ring is empty, or full.
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/uidgen/uidgen/ringbuffer"
+)
+
+// replenish refills the ring for a taker that found it empty. If it cannot yet,
+// it waits for as long as MaxWait and the RejectedTake handler say.
+func (g *CachedGenerator) replenish(ctx context.Context) error {
+	var deadline time.Time // when to turn to the handler
+	forStore := false
+	for g.ring.Len() == 0 {
+		r := g.refill()
+		if r.stall.term == nil {
+			return r.err
+		}
+		patience := r.stall.clock
+		if r.stall.forStore() {
+			patience = g.cfg.MaxWait
+		}
+		if forStore != r.stall.forStore() {
+			// The store gets MaxWait before the handler hears of it; MaxLead gets nothing.
+			forStore, deadline = !forStore, time.Time{}
+			if forStore {
+				deadline = time.Now().Add(patience)
+			}
+		}
+		if !time.Now().Before(deadline) {
+			if err := g.rejectTake(r.stall); err != nil {
+				return err
+			}
+			deadline = time.Now().Add(patience)
+		}
+		if err := g.holder.sleep(ctx, r.stall, time.Until(deadline)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *CachedGenerator) rejectTake(s stall) error {
+	g.rejectedTakes.Add(1)
+	h := g.holder
+	var cause error
+	if s.forStore() {
+		cause = h.errUnreserved(s.term)
+	} else {
+		cause = fmt.Errorf("%w (%v): the next tick is allowed in %v", ErrMaxLead, g.cfg.MaxLead, s.clock)
+	}
+	if g.cfg.RejectedTake != nil {
+		return g.cfg.RejectedTake(g.rejection(cause))
+	}
+	h.warn(&h.warnings.rejection, time.Minute, "uid: no ID to give", "cause", cause)
+	return fmt.Errorf("%w: %w", ErrBufferEmpty, cause)
+}
+
+// rejectPut runs on the background filler, which Close joins unless it is in the handler.
+func (g *CachedGenerator) rejectPut() {
+	g.mu.Lock()
+	g.rejectedPuts++
+	call := g.cfg.RejectedPut != nil && !g.closed
+	g.inHandler = call
+	g.mu.Unlock()
+	if call {
+		g.cfg.RejectedPut(g.rejection(ringbuffer.ErrFull))
+		g.mu.Lock()
+		g.inHandler = false
+		g.mu.Unlock()
+	}
+}
+
+func (g *CachedGenerator) rejection(cause error) Rejection {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return Rejection{Cause: cause, Stats: g.stats()}
+}
