@@ -1,0 +1,193 @@
+package assigner
+
+// The files of a File store:
+//
+//	layout.json    the store's layout, written once under layout.lock
+//	worker-N.lock  locked by the holder of ID N; never deleted
+//	worker-N.json  the reservation of ID N
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
+)
+
+const (
+	stateVersion = 1
+	stateName    = "worker-%d.json"
+	maxStateSize = 4 << 10
+)
+
+// A state is the content of a state file. That of layout.json has Worker -1.
+type state struct {
+	Version         int    `json:"version"`
+	Layout          string `json:"layout"`
+	Worker          int64  `json:"worker"`
+	ReservedUntilMs int64  `json:"reservedUntilMs"`
+	Checksum        string `json:"crc32"`
+}
+
+// checksum catches damage that leaves valid JSON, such as a changed digit.
+func (s state) checksum() string {
+	sum := crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %s %d %d", s.Version, s.Layout, s.Worker, s.ReservedUntilMs))
+	return fmt.Sprintf("%08x", sum)
+}
+
+var errNewerState = errors.New("a newer uidgen wrote it; upgrade this program")
+
+func parseState(data []byte, worker int64) (state, error) {
+	s := state{Worker: math.MinInt64, ReservedUntilMs: math.MinInt64} // a missing field must not pass for 0
+	err := json.Unmarshal(data, &s)
+	switch {
+	case s.Version > stateVersion:
+		err = fmt.Errorf("it has format version %d: %w", s.Version, errNewerState)
+	case err != nil:
+	case s.Version != stateVersion || s.Checksum != s.checksum():
+		err = errors.New("its checksum does not match")
+	case s.Worker != worker:
+		err = fmt.Errorf("it is the file of worker %d", s.Worker)
+	}
+	return s, err
+}
+
+// A stateDir is the absolute path of a File store.
+type stateDir string
+
+func (d stateDir) path(name string) string   { return filepath.Join(string(d), name) }
+func (d stateDir) statePath(id int64) string { return d.path(fmt.Sprintf(stateName, id)) }
+func (d stateDir) lockPath(id int64) string  { return d.path(fmt.Sprintf("worker-%d.lock", id)) }
+func (d stateDir) layoutPath() string        { return d.path("layout.json") }
+
+// open checks the store's layout, and records it on the first start.
+func (d stateDir) open(ctx context.Context, layout string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if _, err := d.read(d.layoutPath(), layout, layoutRow); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return explainDisk(err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, retryFor)
+	defer cancel()
+	lock := flock.New(d.path("layout.lock"))
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return explainDisk(fmt.Errorf("locking %s: %w", lock.Path(), err))
+	}
+	defer lock.Close()
+	if _, err := d.read(d.layoutPath(), layout, layoutRow); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// If only layout.json was lost, the workers' files still know the layout.
+	if _, err := d.records(layout, 0, math.MaxInt64); err != nil {
+		return err
+	}
+	if err := syncDir(filepath.Dir(string(d))); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return explainDisk(err)
+	}
+	return d.write(d.layoutPath(), state{Layout: layout, Worker: layoutRow})
+}
+
+// records reads the state files of the IDs from first to last.
+func (d stateDir) records(layout string, first, last int64) ([]record, error) {
+	entries, err := os.ReadDir(string(d))
+	if err != nil {
+		return nil, explainDisk(err)
+	}
+	var records []record
+	for _, e := range entries {
+		// Printing the name back leaves out the temporary files of interrupted writes.
+		var id int64
+		_, err := fmt.Sscanf(e.Name(), stateName, &id)
+		if err != nil || e.Name() != fmt.Sprintf(stateName, id) || id < first || id > last {
+			continue
+		}
+		reservedMs, err := d.reservation(layout, id)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, record{id: id, reservedMs: reservedMs})
+	}
+	return records, nil
+}
+
+func (d stateDir) reservation(layout string, id int64) (int64, error) {
+	s, err := d.read(d.statePath(id), layout, id)
+	return s.ReservedUntilMs, err
+}
+
+// read returns a state file that is whole and, unless layout is empty, of that layout.
+func (d stateDir) read(path, layout string, worker int64) (state, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return state{}, explainDisk(err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxStateSize))
+	if err != nil {
+		return state{}, explainDisk(err)
+	}
+	s, err := parseState(data, worker)
+	switch {
+	case errors.Is(err, errNewerState):
+		return state{}, fmt.Errorf("cannot read %s: %w", path, err)
+	case err != nil && worker == layoutRow:
+		return state{}, fmt.Errorf("%s is damaged (%w); delete it, and the workers' files will vouch for the layout", path, err)
+	case err != nil:
+		return state{}, fmt.Errorf("%s is damaged (%w); leave worker ID %d out of the range, "+
+			"or delete the file once the clock has passed the time of every ID that it issued", path, err, worker)
+	case layout != "" && s.Layout != layout:
+		return state{}, errLayoutMismatch(path, s.Layout, layout)
+	}
+	return s, nil
+}
+
+// write replaces a state file atomically and durably.
+func (d stateDir) write(path string, s state) error {
+	s.Version = stateVersion
+	s.Checksum = s.checksum()
+	data, err := json.Marshal(s)
+	if err == nil {
+		err = atomic.WriteFile(path, bytes.NewReader(append(data, '\n')))
+	}
+	if err == nil {
+		err = syncDir(string(d))
+	}
+	if err != nil {
+		return explainDisk(fmt.Errorf("writing %s: %w", path, err))
+	}
+	return nil
+}
+
+// syncDir makes a rename survive a power cut.
+func syncDir(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // the rename is written through, and folders cannot be synced
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func explainDisk(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w; the state folder must be writable by this user and have free space", err)
+}

@@ -1,0 +1,154 @@
+package assigner
+
+import (
+	"flag"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/uid"
+)
+
+var (
+	simSeed      = flag.Uint64("sim.seed", 1, "the first seed of TestSimulation")
+	simSchedules = flag.Uint64("sim.schedules", 2000, "how many seeds TestSimulation runs")
+)
+
+// TestSimulation runs the real generators and the real lease protocol, in virtual
+// time, against a store that loses, delays and reorders writes. Processes outnumber
+// worker IDs, have skewed clocks, and pause and die.
+//
+// A seed fixes the faults and the workload. Goroutines that are ready in the same
+// instant are ordered by the runtime, so a replay can need a few tries.
+func TestSimulation(t *testing.T) {
+	var total simTally
+	for seed := *simSeed; seed < *simSeed+*simSchedules; seed++ {
+		synctest.Test(t, func(t *testing.T) {
+			t.Cleanup(func() {
+				if t.Failed() {
+					t.Logf("replay with: go test ./assigner -run Simulation -count 10 -sim.schedules 1 -sim.seed %d", seed)
+				}
+			})
+			s := &simulation{t: t, seed: seed, store: simStore{rows: map[int64]*simRow{}}, owner: map[uid.ID]string{}}
+			s.run()
+			total.ids += len(s.owner)
+			total.starts += s.starts
+			total.lost += s.lost
+		})
+	}
+	t.Logf("%d schedules: %d IDs, %d starts, %d leases lost", *simSchedules, total.ids, total.starts, total.lost)
+	if *simSchedules >= 100 {
+		assert.Greater(t, total.lost, int64(*simSchedules/10), "too few takeovers to test them")
+	}
+}
+
+type simTally struct {
+	ids, starts int
+	lost        int64
+}
+
+type simulation struct {
+	t     *testing.T
+	seed  uint64
+	store simStore
+
+	mu    sync.Mutex
+	owner map[uid.ID]string
+	simTally
+}
+
+func (s *simulation) run() {
+	defer s.store.inFlight.Wait()
+	var processes sync.WaitGroup
+	for p := range uint64(4) {
+		processes.Go(func() {
+			rng := rand.New(rand.NewPCG(s.seed, p))
+			for life := range 3 {
+				time.Sleep(time.Duration(rng.Int64N(int64(simTTL))))
+				s.live(fmt.Sprintf("process %d, life %d", p, life), rng)
+			}
+		})
+	}
+	processes.Wait()
+
+	// Once the faults end, service resumes.
+	s.store.inFlight.Wait()
+	time.Sleep(simTTL)
+	g, err := uid.NewCached(s.t.Context(), s.assigner(rand.New(rand.NewPCG(s.seed, 99)), 0), s.config(0))
+	require.NoError(s.t, err)
+	ids := make([]uid.ID, 50)
+	require.NoError(s.t, g.Fill(s.t.Context(), ids))
+	s.record("the survivor", 0, ids)
+	require.NoError(s.t, g.Close())
+}
+
+// assigner returns a Leased with two IDs in a range, or three to mint.
+func (s *simulation) assigner(rng *rand.Rand, faults int) *Leased {
+	fork := func() *rand.Rand { return rand.New(rand.NewPCG(rng.Uint64(), 0)) }
+	link := &simLink{store: &s.store, rng: fork(), faults: faults}
+	return &Leased{pool: pool{store: link, ids: idRange{count: int64(s.seed % 2 * 2)}, ttl: simTTL, pick: fork().IntN}}
+}
+
+func (s *simulation) config(skew time.Duration) uid.CachedConfig {
+	return uid.CachedConfig{
+		Layout: uid.Layout{TimeBits: 36, WorkerBits: 2, SeqBits: 1, Epoch: time.Unix(0, 0), Tick: 250 * time.Millisecond},
+		Logger: slog.New(slog.DiscardHandler),
+		Now:    func() time.Time { return time.Now().Add(skew) },
+	}
+}
+
+// live is one process from its start to its exit or death.
+func (s *simulation) live(name string, rng *rand.Rand) {
+	a := s.assigner(rng, rng.IntN(40))
+	link := a.pool.store.(*simLink)
+	cfg := s.config([]time.Duration{0, 0, time.Second, -2 * time.Second, -10 * time.Minute}[rng.IntN(5)])
+	var g uid.Generator
+	var err error
+	if rng.IntN(3) == 0 {
+		g, err = uid.NewDefault(s.t.Context(), a, uid.Config{Layout: cfg.Layout, Logger: cfg.Logger, Now: cfg.Now})
+	} else {
+		g, err = uid.NewCached(s.t.Context(), a, cfg)
+	}
+	if err != nil {
+		return // faults may cost availability
+	}
+
+	var last uid.ID
+	for range 1 + rng.IntN(6) {
+		link.setCut(rng.IntN(3) == 0)
+		time.Sleep(time.Duration(rng.Int64N(int64(3 * simTTL / 2))))
+		if ids := make([]uid.ID, 1+rng.IntN(30)); g.Fill(s.t.Context(), ids) == nil {
+			last = s.record(name, last, ids)
+		}
+	}
+	link.setCut(rng.IntN(2) == 0) // a death is an exit whose release never arrives
+	_ = g.Close()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.starts++
+	s.lost += g.Stats().LeasesLost
+}
+
+func (s *simulation) record(name string, last uid.ID, ids []uid.ID) uid.ID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range ids {
+		if other, seen := s.owner[id]; seen {
+			s.t.Errorf("ID %d came twice: from %s and from %s", id, other, name)
+			break
+		}
+		if id <= last {
+			s.t.Errorf("%s got %d after %d", name, id, last)
+		}
+		s.owner[id], last = name, id
+	}
+	return last
+}

@@ -1,0 +1,20 @@
+package assigner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/uidgen/uidgen/worker"
+)
+
+// Static returns an assigner that always grants id. IDs can repeat if two processes
+// use it at once, or if one restarts with its clock set back; a [File] with a Count
+// of 1 guards against both. The cached generator refuses a static ID.
+func Static(id int64) worker.Assigner {
+	return worker.AssignerFunc(func(_ context.Context, req worker.Request) (worker.Grant, error) {
+		if id < 0 || id > req.MaxID {
+			return worker.Grant{}, fmt.Errorf("assigner: the static worker ID is %d; want 0 to %d", id, req.MaxID)
+		}
+		return worker.Grant{ID: id}, nil
+	})
+}
