@@ -1,0 +1,172 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/uidgen/uidgen/uid"
+)
+
+const (
+	idBits     = 63
+	jsSafeBits = 53
+)
+
+type planCmd struct {
+	Rate   float64 `default:"1000" help:"IDs a second that one node needs, sustained."`
+	Nodes  float64 `default:"10" help:"How many nodes run at once."`
+	Starts float64 `default:"1" help:"How often each node starts in a day."`
+	Years  float64 `default:"30" help:"How long the IDs must last from now."`
+	JSSafe bool    `help:"Keep IDs within the 53 bits of a JavaScript number."`
+
+	Layout uid.Layout `placeholder:"L" help:"Report on this layout, in place of recommending one."`
+}
+
+func (*planCmd) Help() string {
+	return `Prefers a preset to a layout of its own, and disposable worker IDs to leases. Leases are planned for twice the nodes, since old and new ones overlap in a rollout.
+
+Example:
+
+	uidgen plan --rate 500 --nodes 28 --starts 12 --years 68`
+}
+
+func (c *planCmd) Run() error {
+	text, err := c.plan(time.Now())
+	if err == nil {
+		_, err = fmt.Print(text)
+	}
+	return err
+}
+
+func (c *planCmd) plan(now time.Time) (string, error) {
+	for _, f := range []struct {
+		flag               string
+		value, least, most float64
+	}{{"rate", c.Rate, 0, 1e12}, {"nodes", c.Nodes, 1, 1e9}, {"starts", c.Starts, 0, 1e6}, {"years", c.Years, 0.01, 1000}} {
+		if !(f.value >= f.least && f.value <= f.most) { // also refuses NaN
+			return "", fmt.Errorf("--%s is %v; want %v to %s", f.flag, f.value, f.least, grouped(f.most))
+		}
+	}
+	if c.Layout.TimeBits != 0 {
+		return c.report(c.Layout, now), nil
+	}
+	name, l, err := c.recommend(now)
+	if err != nil {
+		return "", err
+	}
+	kind := "leased"
+	if c.fitsDisposable(l) {
+		kind = "disposable"
+	}
+	return fmt.Sprintf("UIDGEN_LAYOUT=%s\nUIDGEN_ASSIGNER=%s\n\n%s", name, kind, c.report(l, now)), nil
+}
+
+// recommend returns a layout that fits, and the name to paste.
+func (c *planCmd) recommend(now time.Time) (string, uid.Layout, error) {
+	for _, name := range []string{"standard", "wide", "mini", "genidjs"} {
+		l, err := uid.ParseLayout(name)
+		if err != nil {
+			return "", l, err
+		}
+		if len(c.faults(l, now)) == 0 {
+			return name, l, nil
+		}
+	}
+
+	l := uid.Layout{Epoch: now.UTC().Truncate(24 * time.Hour), Tick: time.Second, SeqBits: bitsFor(c.Rate)}
+	l.TimeBits = bitsFor(now.Sub(l.Epoch).Seconds() + c.seconds())
+	for _, workers := range []float64{c.disposableIDs(), c.leasedIDs()} {
+		l.WorkerBits = bitsFor(workers + 1) // the counter starts at 1
+		if spare := c.bits() - bitsOf(l); spare >= 0 {
+			l.WorkerBits += spare / 2
+			l.SeqBits += spare - spare/2
+			return l.String(), l, l.Validate()
+		}
+	}
+	way := "lower --rate, --nodes or --years"
+	if c.JSSafe {
+		way += ", or drop --js-safe and send IDs as strings"
+	}
+	return "", l, fmt.Errorf("no layout fits: even with leases this needs %d/%d/%d = %d bits, of %d; %s",
+		l.TimeBits, l.WorkerBits, l.SeqBits, bitsOf(l), c.bits(), way)
+}
+
+// faults says where l falls short of the plan, even with leases.
+func (c *planCmd) faults(l uid.Layout, now time.Time) (faults []string) {
+	if secondsLeft(l, now) < c.seconds() {
+		faults = append(faults, fmt.Sprintf("it does not last %v years", c.Years))
+	}
+	if rateOf(l) < c.Rate {
+		faults = append(faults, "the rate needs borrowed time")
+	}
+	if workersOf(l) < c.leasedIDs() && !c.fitsDisposable(l) {
+		faults = append(faults, "it has too few worker IDs for a rollout")
+	}
+	if bitsOf(l) > c.bits() {
+		faults = append(faults, "JavaScript would round its IDs")
+	}
+	return faults
+}
+
+func (c *planCmd) report(l uid.Layout, now time.Time) string {
+	var b strings.Builder
+	row := func(name, text string) { fmt.Fprintf(&b, "# %-11s %s\n", name, text) }
+	left := secondsLeft(l, now)
+
+	row("Layout", fmt.Sprintf("%v, %d bits", l, bitsOf(l)))
+	ends := "which has passed"
+	if left > 0 {
+		ends = "in " + span(left)
+	}
+	row("Ends", fmt.Sprintf("%s, %s after its epoch, %s", l.End().Format(time.DateOnly), span(secondsLeft(l, l.Epoch)), ends))
+	row("Rate", fmt.Sprintf("%s IDs a second per node without borrowing, %s in all", grouped(rateOf(l)), grouped(rateOf(l)*c.Nodes)))
+
+	lead := "does not grow"
+	if pace := c.Rate / rateOf(l); pace > 1 {
+		lead = fmt.Sprintf("grows by %s an hour; a node that never restarts reaches the end in %s",
+			span((pace-1)*60*60), span(max(left, 0)/pace))
+	}
+	row("Lead", fmt.Sprintf("at %s IDs a second it %s", grouped(c.Rate), lead))
+
+	lasts := "last as long as no node restarts"
+	if perDay := c.Nodes * c.Starts; workersOf(l) < c.Nodes {
+		lasts = "run out at once"
+	} else if perDay > 0 {
+		lasts = fmt.Sprintf("run out in %s at %s starts a day", span((workersOf(l)-c.Nodes)/perDay*secondsPerDay), short(perDay))
+	}
+	row("Worker IDs", fmt.Sprintf("%s; disposable ones %s", grouped(workersOf(l)), lasts))
+
+	switch faults := c.faults(l, now); {
+	case len(faults) > 0:
+		row("Verdict", "does not fit: "+strings.Join(faults, "; "))
+	case c.fitsDisposable(l):
+		row("Verdict", "fits with disposable worker IDs; use leases if a crash loop could multiply the starts")
+	default:
+		row("Verdict", "fits with leases")
+	}
+	return b.String()
+}
+
+func (c *planCmd) seconds() float64       { return c.Years * daysPerYear * secondsPerDay }
+func (c *planCmd) disposableIDs() float64 { return c.Nodes * (1 + c.Starts*c.Years*daysPerYear) }
+func (c *planCmd) leasedIDs() float64     { return 2 * c.Nodes }
+
+func (c *planCmd) fitsDisposable(l uid.Layout) bool { return c.disposableIDs() <= workersOf(l) }
+
+func (c *planCmd) bits() int {
+	if c.JSSafe {
+		return jsSafeBits
+	}
+	return idBits
+}
+
+func bitsFor(values float64) int { return int(math.Ceil(math.Log2(max(values, 2)))) }
+
+func bitsOf(l uid.Layout) int        { return l.TimeBits + l.WorkerBits + l.SeqBits }
+func rateOf(l uid.Layout) float64    { return math.Ldexp(1, l.SeqBits) / l.Tick.Seconds() }
+func workersOf(l uid.Layout) float64 { return math.Ldexp(1, l.WorkerBits) - 1 }
+
+// secondsLeft avoids time.Duration, which a layout can outlast.
+func secondsLeft(l uid.Layout, from time.Time) float64 { return float64(l.End().Unix() - from.Unix()) }
