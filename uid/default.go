@@ -30,7 +30,7 @@ type DefaultGenerator struct {
 	tick     int64 // the last tick entered, or -1
 	next     int64 // the next ID of that tick
 	left     int64 // how many of its IDs remain
-	trailing bool  // a caller slept, and the ticks have not caught up with the clock
+	trailing bool  // a caller slept, and demand has kept within oversleep of the clock since
 	issued   int64
 	closed   bool
 }
@@ -139,7 +139,7 @@ func (g *DefaultGenerator) try(n int64) (d draw, err error) {
 	if g.left == 0 {
 		target++
 	}
-	if !g.trailing || nowMs-h.startMs(target+1) > oversleep.Milliseconds() {
+	if g.trailing = g.trailing && nowMs-h.startMs(target+1) <= oversleep.Milliseconds(); !g.trailing {
 		target = max(target, present)
 	}
 	if target > g.tick {
@@ -149,7 +149,6 @@ func (g *DefaultGenerator) try(n int64) (d draw, err error) {
 		if !d.entered {
 			return d, err
 		}
-		g.trailing = g.trailing && g.tick < present
 	}
 
 	d.first, d.count = g.next, min(n, g.left)

@@ -84,3 +84,19 @@ func TestDefaultUsesTheTicksItOverslept(t *testing.T) {
 		})
 	}
 }
+
+func TestDefaultFinishesATickThatEndsUnderIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := uid.Layout{TimeBits: 41, WorkerBits: 3, SeqBits: 3, Epoch: epoch, Tick: time.Millisecond}
+		g := defaultKind.start(t, disposable(1), uid.CachedConfig{Layout: l})
+		woke := take(t, g, 9, uid.Parts{})
+		time.Sleep(time.Millisecond)
+		assert.Equal(t, woke.ID+1, next(t, g).ID, "a caller that is flat out loses no IDs")
+
+		time.Sleep(20 * time.Millisecond)
+		for range 2 {
+			assert.WithinDuration(t, time.Now(), next(t, g).Time, 0, "a quiet one keeps to the clock")
+			time.Sleep(time.Millisecond)
+		}
+	})
+}
