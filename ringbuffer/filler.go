@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync/atomic"
 )
 
 // ErrFull is returned by [Ring.Put] when no slot is free.
@@ -39,9 +38,9 @@ func (r *Ring) Put(first int64) error {
 
 	turn := pos >> r.runBits
 	s := &r.slots[turn&r.slotMask]
-	atomic.StoreUint64(&s.turn, void)
-	atomic.StoreInt64(&s.bias, first-int64(pos))
-	atomic.StoreUint64(&s.turn, turn) // from here on the run is the takers'
+	s.turn.Store(void)
+	s.bias.Store(first - int64(pos))
+	s.turn.Store(turn) // from here on the run is the takers'
 	r.tail.Store(pos + size)
 	r.highest = first + int64(size-1)
 	return nil

@@ -54,9 +54,9 @@ const (
 
 // A Ring holds runs of consecutive values. Create one with [New].
 //
-// Any number of goroutines may call [Ring.Take], [TakeInto], [Ring.Len] and
-// [Ring.Cap] at any time. The other methods are the filler's: they may run
-// beside those, but only one at a time.
+// Any number of goroutines may call [Ring.Take] and its two halves, [TakeInto],
+// [Ring.Len] and [Ring.Cap] at any time. The other methods are the filler's: they
+// may run beside those, but only one at a time.
 type Ring struct {
 	_      [lineSize]byte
 	cursor atomic.Uint64 // the next position to claim; takers and the filler raise it
@@ -78,12 +78,10 @@ type Ring struct {
 	_       [lineSize]byte
 }
 
-// A slot is written by the filler and read by takers, always atomically. Its
-// fields are plain words because the methods of the atomic types would push Take
-// past the compiler's inlining budget.
+// A slot is written by the filler and read by takers.
 type slot struct {
-	turn uint64
-	bias int64 // the run's first value minus its first position
+	turn atomic.Uint64
+	bias atomic.Int64 // the run's first value minus its first position
 	_    [lineSize - 16]byte
 }
 
@@ -105,7 +103,7 @@ func New(slotBits, runBits int) (*Ring, error) {
 		last:     -1,
 	}
 	for i := range r.slots {
-		r.slots[i].turn = void
+		r.slots[i].turn.Store(void)
 	}
 	return r, nil
 }
@@ -113,8 +111,17 @@ func New(slotBits, runBits int) (*Ring, error) {
 // Take returns the next value. A call that starts after another returned gets
 // a larger one. If the ring was empty or, rarely, the filler lapped this call,
 // ok is false and v must not be used; the caller may try again.
-func (r *Ring) Take() (v int64, ok bool) {
-	if v, ok = r.read(r.cursor.Add(1) - 1); !ok {
+func (r *Ring) Take() (v int64, ok bool) { return r.Resolve(r.Claim()) }
+
+// Claim is the first half of [Ring.Take]: the atomic add that makes a position the
+// caller's. Positions rise. A run covers 2^runBits of them, and its values rise in
+// step, so a caller that knows the run already can skip the second half.
+func (r *Ring) Claim() (pos uint64) { return r.cursor.Add(1) - 1 }
+
+// Resolve is the second half of [Ring.Take]. Call it at most once for a position,
+// and only for one that [Ring.Claim] returned.
+func (r *Ring) Resolve(pos uint64) (v int64, ok bool) {
+	if v, ok = r.read(pos); !ok {
 		r.missed.Add(1)
 	}
 	return v, ok
@@ -158,10 +165,11 @@ func (r *Ring) Cap() int64 { return int64(len(r.slots)) << r.runBits }
 func (r *Ring) read(pos uint64) (v int64, ok bool) {
 	turn := pos >> (r.runBits & 63) // the mask spares a check for oversized shifts
 	s := &r.slots[turn&r.slotMask]
-	if atomic.LoadUint64(&s.turn) == turn {
-		return atomic.LoadInt64(&s.bias) + int64(pos), atomic.LoadUint64(&s.turn) == turn
+	if s.turn.Load() != turn {
+		return 0, false
 	}
-	return 0, false
+	v = s.bias.Load() + int64(pos)
+	return v, s.turn.Load() == turn
 }
 
 // nextRun returns the first position of the turn after that of pos.

@@ -21,18 +21,15 @@ const fillStep = 1 << 16
 //
 // It is safe for concurrent use. Close it to stop its goroutines.
 type CachedGenerator struct {
-	// Read by every take, and never written.
-	ring     *ringbuffer.Ring
-	seqMask  int64
-	lowSeq   int64 // the sequence at which the ring can fall below lowWater
-	lowWater int64
-	_        [128]byte // keeps the filler's writes off the takers' cache line
+	front           // read by every take
+	_     [128]byte // keeps the filler's writes off the takers' cache line
 
-	holder *holder
-	cfg    CachedConfig
-	wake   chan struct{} // asks for a background refill
-	done   chan struct{} // closed when the background filler has ended
-	close  func() error
+	lowWater int64
+	holder   *holder
+	cfg      CachedConfig
+	wake     chan struct{} // asks for a background refill
+	done     chan struct{} // closed when the background filler has ended
+	close    func() error
 
 	rejectedTakes atomic.Int64
 
@@ -75,9 +72,7 @@ func NewCached(ctx context.Context, a worker.Assigner, cfg CachedConfig) (*Cache
 	percent := int64(cfg.PaddingFactor)
 	lowWater := ring.Cap()/100*percent + (ring.Cap()%100*percent+99)/100
 	g := &CachedGenerator{
-		ring:     ring,
-		seqMask:  h.maxSeq,
-		lowSeq:   -lowWater & h.maxSeq,
+		front:    front{ring: ring, maxSeq: h.maxSeq, lowSeq: -lowWater & h.maxSeq},
 		lowWater: lowWater,
 		holder:   h,
 		cfg:      cfg,
@@ -94,27 +89,6 @@ func NewCached(ctx context.Context, a worker.Assigner, cfg CachedConfig) (*Cache
 	}
 	go g.run(t)
 	return g, nil
-}
-
-// Next returns a new ID, larger than any returned before.
-func (g *CachedGenerator) Next() (ID, error) {
-	id, ok := g.ring.Take()
-	if !ok || id&g.seqMask == g.lowSeq {
-		return g.nextSlow(id, ok)
-	}
-	return ID(id), nil
-}
-
-// nextSlow finishes a take that failed, or that passed its run's low-water mark.
-func (g *CachedGenerator) nextSlow(id int64, ok bool) (ID, error) {
-	for !ok {
-		if err := g.replenish(context.Background()); err != nil {
-			return 0, err
-		}
-		id, ok = g.ring.Take()
-	}
-	g.wakeIfLow()
-	return ID(id), nil
 }
 
 // Fill writes new IDs to all of dst, in ascending order. dst may be far larger

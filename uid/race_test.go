@@ -16,7 +16,7 @@ import (
 )
 
 // hammer draws from g until it has n IDs or g is closed. It checks order across
-// goroutines and uniqueness, and returns the IDs sorted.
+// goroutines, uniqueness and the worker ID, and returns the IDs sorted.
 func hammer(t *testing.T, g uid.Generator, goroutines, n int) []uid.ID {
 	t.Helper()
 	var returned atomic.Int64 // an ID that some call has returned
@@ -51,6 +51,10 @@ func hammer(t *testing.T, g uid.Generator, goroutines, n int) []uid.ID {
 	slices.Sort(all)
 	total := len(all)
 	require.Zero(t, total-len(slices.Compact(all)), "duplicates among %d IDs", total)
+
+	// An ID that left its run would be another worker's.
+	s, seqBits := g.Stats(), g.Layout().SeqBits
+	require.Equal(t, -1, slices.IndexFunc(all, func(id uid.ID) bool { return int64(id)>>seqBits&s.MaxWorker != s.Worker }))
 	return all
 }
 
