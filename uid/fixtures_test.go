@@ -133,6 +133,7 @@ func (b *logBuffer) logger() *slog.Logger { return slog.New(slog.NewTextHandler(
 type fakeLease struct {
 	start time.Time
 	span  time.Duration
+	delay time.Duration // of each Reserve
 
 	mu    sync.Mutex
 	state leaseState
@@ -170,6 +171,7 @@ func (l *fakeLease) fault(ctx context.Context) error {
 }
 
 func (l *fakeLease) Reserve(ctx context.Context, need time.Time) (time.Time, error) {
+	time.Sleep(l.delay)
 	until := need.Add(l.span)
 	if err := l.fault(ctx); err != nil {
 		return until, err // a generator must not believe it

@@ -3,6 +3,7 @@ package uid_test
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -150,5 +151,30 @@ func TestSpansGrowWithBorrowing(t *testing.T) {
 		borrow(10)
 		assert.LessOrEqual(t, lease.get().writes-before, 30)
 		assert.Less(t, lease.get().until.Sub(decompose(t, tiny, ids[0]).Time), 12_000*time.Second, "about a second's worth")
+	})
+}
+
+// A reservation that is stale when it comes is no answer.
+func TestStoreSlowerThanTheClock(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		lease := &fakeLease{delay: time.Second}
+		_, err := k.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny}).Next()
+		assert.ErrorContains(t, err, "reserved no more time within 3s")
+	})
+}
+
+// A caller can wake to find that others have used up the new reservation.
+func TestBusyStoreIsNotTakenForOneThatIsDown(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		lease := &fakeLease{delay: 700 * time.Millisecond, span: time.Second}
+		g := k.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny})
+		var callers sync.WaitGroup
+		for range 300 {
+			callers.Go(func() {
+				_, err := g.Next()
+				assert.NoError(t, err)
+			})
+		}
+		callers.Wait()
 	})
 }

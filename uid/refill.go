@@ -48,7 +48,8 @@ func (g *CachedGenerator) run(t *term) {
 
 // A refill is the outcome of one.
 type refill struct {
-	full bool // there was no room
+	full     bool  // there was no room
+	nextTick int64 // the generator's, afterwards; takers never see zero
 
 	// Set only if the ring was left empty.
 	stall stall
@@ -71,7 +72,7 @@ func (g *CachedGenerator) refill() (r refill) {
 	if !r.full {
 		r.stall, r.err = g.publish(now)
 	}
-	if g.nextTick > before {
+	if r.nextTick = g.nextTick; r.nextTick > before {
 		g.refills++
 	}
 	if g.nextTick > before || g.ring.Len() > 0 {

@@ -14,7 +14,7 @@ import (
 // it waits for as long as MaxWait and the RejectedTake handler say.
 func (g *CachedGenerator) replenish(ctx context.Context) error {
 	var deadline time.Time // when to turn to the handler
-	forStore := false
+	var waiting refill
 	for g.ring.Len() == 0 {
 		r := g.refill()
 		if r.stall.term == nil {
@@ -24,10 +24,11 @@ func (g *CachedGenerator) replenish(ctx context.Context) error {
 		if r.stall.forStore() {
 			patience = g.cfg.MaxWait
 		}
-		if forStore != r.stall.forStore() {
+		if r.nextTick != waiting.nextTick || r.stall.forStore() != waiting.stall.forStore() {
+			// This is a new wait, also when others have used up what came meanwhile.
 			// The store gets MaxWait before the handler hears of it; MaxLead gets nothing.
-			forStore, deadline = !forStore, time.Time{}
-			if forStore {
+			waiting, deadline = r, time.Time{}
+			if r.stall.forStore() {
 				deadline = time.Now().Add(patience)
 			}
 		}
