@@ -49,7 +49,7 @@ func (d *database) session(ctx context.Context, f func(*sqlx.Conn) error) error 
 	if err != nil {
 		return dberr.Explain(err)
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	if err = f(conn); err == nil {
 		_, err = conn.ExecContext(ctx, "COMMIT")
 	}

@@ -22,41 +22,41 @@ func ExampleNewDisposable() {
 	ctx := context.Background()
 	db, err := sql.Open("mysql", os.Getenv("UIDGEN_DSN"))
 	check(err)
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 	check(schema.Apply(ctx, db))
 
 	workers, err := assigner.NewDisposable(db, assigner.DisposableConfig{})
 	check(err)
 	gen, err := uid.NewCached(ctx, workers, uid.CachedConfig{})
 	check(err)
-	defer gen.Close()
+	defer func() { _ = gen.Close() }()
 	fmt.Println(gen.Next())
 }
 
 func ExampleNewLeased() {
 	db, err := sql.Open("mysql", os.Getenv("UIDGEN_DSN"))
 	check(err)
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 
 	workers, err := assigner.NewLeased(db, assigner.LeasedConfig{})
 	check(err)
 	gen, err := uid.NewCached(context.Background(), workers, uid.CachedConfig{Layout: uid.Wide()})
 	check(err)
-	defer gen.Close() // releases the lease, so it must run before db.Close
+	defer func() { _ = gen.Close() }() // releases the lease, so it must run before db.Close
 	fmt.Println(gen.Next())
 }
 
 func ExampleNewFile() {
 	dir, err := os.MkdirTemp("", "uidgen") // a real program keeps its folder
 	check(err)
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 
 	// This machine has the worker IDs 100 to 109.
 	workers, err := assigner.NewFile(assigner.FileConfig{Dir: dir, FirstID: 100, Count: 10})
 	check(err)
 	gen, err := uid.NewCached(context.Background(), workers, uid.CachedConfig{})
 	check(err)
-	defer gen.Close()
+	defer func() { _ = gen.Close() }()
 
 	list, err := workers.List(context.Background())
 	check(err)

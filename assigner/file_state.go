@@ -88,7 +88,7 @@ func (d stateDir) open(ctx context.Context, layout string) error {
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return explainDisk(fmt.Errorf("locking %s: %w", lock.Path(), err))
 	}
-	defer lock.Close()
+	defer func() { _ = lock.Close() }()
 	if _, err := d.read(d.layoutPath(), layout, layoutRow); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -136,7 +136,7 @@ func (d stateDir) read(path, layout string, worker int64) (state, error) {
 	if err != nil {
 		return state{}, explainDisk(err)
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	data, err := io.ReadAll(io.LimitReader(file, maxStateSize))
 	if err != nil {
 		return state{}, explainDisk(err)

@@ -23,7 +23,7 @@ func ExampleNewCached() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer gen.Close()
+	defer func() { _ = gen.Close() }()
 
 	id, err := gen.Next()
 	fmt.Println(id > 0, err)
@@ -35,7 +35,7 @@ func ExampleNewDefault() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer gen.Close()
+	defer func() { _ = gen.Close() }()
 
 	id, _ := gen.Next()
 	parts, err := gen.Layout().Decompose(id)
@@ -58,7 +58,7 @@ func ExampleCachedGenerator_Fill() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer gen.Close()
+	defer func() { _ = gen.Close() }()
 
 	ids := make([]uid.ID, 100_000)
 	err = gen.Fill(context.Background(), ids)

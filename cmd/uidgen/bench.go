@@ -38,7 +38,7 @@ type benchCmd struct {
 }
 
 func (*benchCmd) Help() string {
-	return `Runs on a throw-away worker ID, and touches no store. The rate includes recording each ID, and a latency includes one clock read. With --max-lead it measures the sustained rate.
+	return `Runs on a throw-away worker ID, and touches no store. The rate includes borrowed time and the recording of each ID; a latency includes one clock read. At --max-lead it waits for the clock.
 
 Example:
 
@@ -95,7 +95,7 @@ func (c *benchCmd) measure(ctx context.Context, g uid.Generator) error {
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
-	return report(stats, elapsed, ids, timings)
+	return report(g.Layout(), stats, elapsed, ids, timings)
 }
 
 // showProgress returns when ctx ends.
@@ -164,7 +164,7 @@ func (d *drawer) draw(g uid.Generator, batch int) {
 	}
 }
 
-func report(s uid.Stats, elapsed time.Duration, ids []uid.ID, timings []time.Duration) error {
+func report(l uid.Layout, s uid.Stats, elapsed time.Duration, ids []uid.ID, timings []time.Duration) error {
 	if len(timings) == 0 {
 		return errors.New("no call finished; raise --duration, or lower --batch")
 	}
@@ -177,9 +177,10 @@ func report(s uid.Stats, elapsed time.Duration, ids []uid.ID, timings []time.Dur
 	at := func(share float64) time.Duration { return timings[int(share*float64(len(timings)))] }
 	_, err := fmt.Printf(`Rate        %s IDs a second (%s in %v)
 Latency     p50 %v, p99 %v, p99.9 %v (%s calls timed)
-Lead        %s borrowed
+Lead        %s borrowed; without borrowing, the layout gives %s IDs a second
 Uniqueness  ok: every goroutine's IDs rose, and no duplicates among the last %s
 `, grouped(float64(s.Issued)/elapsed.Seconds()), grouped(float64(s.Issued)), elapsed.Round(time.Millisecond),
-		at(0.5), at(0.99), at(0.999), grouped(float64(len(timings))), span(s.Lead.Seconds()), grouped(float64(checked)))
+		at(0.5), at(0.99), at(0.999), grouped(float64(len(timings))),
+		span(s.Lead.Seconds()), grouped(rateOf(l)), grouped(float64(checked)))
 	return err
 }

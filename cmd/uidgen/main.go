@@ -79,9 +79,10 @@ func interruptible(ctx context.Context, f func() error) error {
 	case <-ctx.Done():
 		// Unless it is blocked, f notices too and ends on a whole line.
 		select {
-		case <-done:
+		case err := <-done:
+			return errors.Join(ctx.Err(), err)
 		case <-time.After(200 * time.Millisecond):
+			return ctx.Err()
 		}
-		return ctx.Err()
 	}
 }

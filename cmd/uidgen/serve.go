@@ -47,7 +47,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen HOST:PORT or PORT", err)
 	}
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	err = c.Workers.with(func(a worker.Assigner) error {
 		return c.Generator.use(ctx, a, nil, func(g uid.Generator) error { return serve(ctx, listener, g) })
 	})

@@ -38,7 +38,7 @@ func (d dsnFlag) withDB(f func(*sql.DB) error) error {
 		return err
 	}
 	db := sql.OpenDB(connector)
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 	return f(db)
 }
 

@@ -86,13 +86,13 @@ func (c *workersCmd) list(ctx context.Context) (list assigner.Listing, err error
 
 func (c census) text() string {
 	var b strings.Builder
-	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tSTATE\tHOST\tPORT\tSTARTED\tEXPIRES\tRESERVED UNTIL")
+	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0) // a Builder cannot fail
+	_, _ = fmt.Fprintln(table, "ID\tSTATE\tHOST\tPORT\tSTARTED\tEXPIRES\tRESERVED UNTIL")
 	for _, w := range c.Workers {
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%s\n", w.ID, w.State, cell(w.Host), cell(w.Port),
+		_, _ = fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%s\n", w.ID, w.State, cell(w.Host), cell(w.Port),
 			timeCell(w.Started), timeCell(w.Expires), timeCell(w.ReservedUntil))
 	}
-	_ = table.Flush() // a Builder cannot fail
+	_ = table.Flush()
 	fmt.Fprintf(&b, "\n%s of %s worker IDs used (%.1f%%) under %v\n",
 		grouped(float64(c.Used)), grouped(float64(c.Total)), 100*float64(c.Used)/float64(c.Total), c.Layout)
 	return b.String()

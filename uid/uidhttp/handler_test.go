@@ -23,7 +23,7 @@ func ExampleNew() {
 	mux.Handle("/uid/", http.StripPrefix("/uid", uidhttp.New(uidtest.New())))
 
 	w := httptest.NewRecorder()
-	mux.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/uid/ids?count=2", nil))
+	mux.ServeHTTP(w, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/uid/ids?count=2", nil))
 	fmt.Print(w.Body)
 	// Output: {"ids":["270892177293320192","270892177293320193"]}
 }
