@@ -80,7 +80,7 @@ func (f *File) assign(ctx context.Context, layout string, last int64) (worker.Gr
 	for _, r := range records {
 		known[r.id] = true
 	}
-	ready, later := byReadiness(records, time.Now())
+	ready, later := byReadiness(records, time.Now().UnixMilli())
 
 	// Only one lock is held at a time, so that racing starters see no false shortage.
 	for _, r := range ready {
@@ -145,9 +145,20 @@ func (h *heldFile) release(_ context.Context, usedMs int64) error {
 	return errors.Join(err, h.lock.Unlock())
 }
 
-// write stores a reservation if the lock still guards the ID. One that was deleted
-// does not, since another process can lock a new file of that name.
+// write stores a reservation, which counts only if the lock guarded the ID throughout.
 func (h *heldFile) write(untilMs int64) error {
+	if err := h.checkLock(); err != nil {
+		return err
+	}
+	if err := h.dir.write(h.dir.statePath(h.id), state{Layout: h.layout, Worker: h.id, ReservedUntilMs: untilMs}); err != nil {
+		return err
+	}
+	return h.checkLock()
+}
+
+// checkLock fails if the lock file was deleted, since another process can lock a
+// new file of that name.
+func (h *heldFile) checkLock() error {
 	ours, oursErr := h.lock.Stat()
 	named, err := os.Stat(h.lock.Path())
 	if err := errors.Join(oursErr, err); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -156,5 +167,5 @@ func (h *heldFile) write(untilMs int64) error {
 	if !h.lock.Locked() || !os.SameFile(ours, named) {
 		return fmt.Errorf("%w: %s is no longer this process's lock", worker.ErrLeaseLost, h.lock.Path())
 	}
-	return h.dir.write(h.dir.statePath(h.id), state{Layout: h.layout, Worker: h.id, ReservedUntilMs: untilMs})
+	return nil
 }

@@ -140,6 +140,33 @@ func TestFileDeletedLockEndsTheLease(t *testing.T) {
 	assert.ErrorIs(t, err, worker.ErrLeaseLost)
 }
 
+func TestFileLockDeletedDuringAWrite(t *testing.T) {
+	for round := range 50 {
+		dir := t.TempDir()
+		f := newFile(t, FileConfig{Dir: dir, Count: 1})
+		first, granted := assign(t, f).Lease, make(chan time.Time)
+		go func() {
+			for last := year2100; ; {
+				until, err := first.Reserve(t.Context(), last)
+				if err != nil {
+					granted <- last
+					return
+				}
+				last = until
+			}
+		}()
+		require.Eventually(t, func() bool { return exists(filepath.Join(dir, "worker-0.json")) }, time.Minute, time.Millisecond)
+		require.NoError(t, os.Remove(filepath.Join(dir, "worker-0.lock")))
+		start := assign(t, f).Lease.Start()
+		require.False(t, (<-granted).After(start), "round %d", round)
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func TestFileRestartsNeverRepeat(t *testing.T) {
 	f := newFile(t, FileConfig{Dir: t.TempDir()})
 	cfg := uid.CachedConfig{Layout: uid.Layout{TimeBits: 32, WorkerBits: 2, SeqBits: 3, Epoch: uid.Standard().Epoch}}

@@ -62,9 +62,9 @@ type record struct {
 // byReadiness splits records into those whose reservation has passed, by ID, and
 // the others, earliest first. A new ID ranks between the two. The clock only
 // guides this choice: any free ID is safe.
-func byReadiness(records []record, now time.Time) (ready, later []record) {
+func byReadiness(records []record, nowMs int64) (ready, later []record) {
 	for _, r := range records {
-		if r.reservedMs <= now.UnixMilli() {
+		if r.reservedMs <= nowMs {
 			ready = append(ready, r)
 		} else {
 			later = append(later, r)

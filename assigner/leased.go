@@ -85,7 +85,7 @@ func NewLeased(db *sql.DB, cfg LeasedConfig) (*Leased, error) {
 	tables := &leaseTables{db: d, nodes: nodes, leases: leases, ttl: ttl}
 	return &Leased{tables, pool{
 		store: tables, name: string(leases), ids: ids, ttl: ttl,
-		notBeforeMs: ceilMs(cfg.NotBefore), pick: mathrand.IntN,
+		notBeforeMs: max(ceilMs(cfg.NotBefore), 0), pick: mathrand.IntN,
 	}}, nil
 }
 
@@ -117,7 +117,10 @@ type leaseStore interface {
 var errCounterSpent = errors.New("the counter has passed the layout's worker IDs")
 
 // A claimant is one call of Assign.
-type claimant struct{ token, layout string }
+type claimant struct {
+	token, layout string
+	floorMs       int64 // stored with the claim, so that NotBefore binds the next holder too
+}
 
 // A pool is the lease protocol's choice of an ID, on any store.
 type pool struct {
@@ -135,7 +138,7 @@ func (p *pool) assign(ctx context.Context, req worker.Request) (worker.Grant, er
 		return worker.Grant{}, err
 	}
 	// Attempts share the token, so that one can find what an earlier one won unawares.
-	c := claimant{token: rand.Text(), layout: req.Layout}
+	c := claimant{token: rand.Text(), layout: req.Layout, floorMs: p.notBeforeMs}
 	r, err := retry(ctx, func(ctx context.Context) (record, error) {
 		if has, err := p.store.layout(ctx, req.Layout); err != nil {
 			return record{}, err
@@ -166,7 +169,7 @@ func (p *pool) try(ctx context.Context, c claimant, last int64, spread int) (r r
 	if err != nil {
 		return r, false, err
 	}
-	ready, later := byReadiness(free, time.Now())
+	ready, later := byReadiness(free, max(time.Now().UnixMilli(), c.floorMs)) // a new ID would start no sooner
 	if len(ready) > 0 {
 		r = ready[p.pick(min(spread, len(ready)))]
 		won, err = p.store.claim(ctx, c, r)

@@ -79,9 +79,10 @@ func (t *leaseTables) scan(ctx context.Context, c claimant, first, last int64) (
 func (t *leaseTables) claim(ctx context.Context, c claimant, r record) (bool, error) {
 	// The reservation becomes the lease's start, so it is compared too: that holds
 	// even after a dirty read, or an edit by hand that left the version alone.
-	return t.update(ctx, "TOKEN = ?, EXPIRES_AT = "+expirySQL+", HOST_NAME = ?, PORT = ?"+
+	return t.update(ctx, "TOKEN = ?, EXPIRES_AT = "+expirySQL+", HOST_NAME = ?, PORT = ?, RESERVED_UNTIL_MS = ?"+
 		" WHERE WORKER_ID = ? AND VERSION = ? AND RESERVED_UNTIL_MS = ?",
-		c.token, t.ttl.Microseconds(), t.nodes.node.Host, t.nodes.node.Port, r.id, r.version, r.reservedMs)
+		c.token, t.ttl.Microseconds(), t.nodes.node.Host, t.nodes.node.Port, max(r.reservedMs, c.floorMs),
+		r.id, r.version, r.reservedMs)
 }
 
 func (t *leaseTables) create(ctx context.Context, c claimant, id int64) (won bool, err error) {
@@ -123,9 +124,9 @@ func (t *leaseTables) highestNode(ctx context.Context, conn *sqlx.Conn) (id int6
 func (t *leaseTables) insert(ctx context.Context, conn *sqlx.Conn, c claimant, id int64) (bool, error) {
 	_, err := conn.ExecContext(ctx, "INSERT INTO "+t.leases.quoted()+
 		" (WORKER_ID, LAYOUT, TOKEN, EXPIRES_AT, RESERVED_UNTIL_MS, VERSION, HOST_NAME, PORT)"+
-		" VALUES (?, ?, ?, "+expirySQL+", 0, 1, ?, ?)",
+		" VALUES (?, ?, ?, "+expirySQL+", ?, 1, ?, ?)",
 		id, c.layout, sql.NullString{String: c.token, Valid: c.token != ""}, t.ttl.Microseconds(),
-		t.nodes.node.Host, t.nodes.node.Port)
+		c.floorMs, t.nodes.node.Host, t.nodes.node.Port)
 	if dberr.Is(err, dberr.DuplicateKey) {
 		return false, nil
 	}
