@@ -84,7 +84,7 @@ func NewCached(ctx context.Context, a worker.Assigner, cfg CachedConfig) (*Cache
 
 	t := h.term.Load()
 	if err := g.prime(ctx); err != nil {
-		_ = h.close(-1) // the first error is the one to report
+		_ = h.close(-1, grace) // the first error is the one to report
 		return nil, err
 	}
 	go g.run(t)
@@ -123,15 +123,10 @@ func (g *CachedGenerator) Layout() Layout { return g.cfg.Layout }
 func (g *CachedGenerator) Stats() Stats {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s := g.stats()
-	g.issued = s.Issued // the ring counts a take until it fails, and a counter must not fall
-	return s
-}
-
-func (g *CachedGenerator) stats() Stats {
 	s := g.holder.stats(g.holder.tickOf(g.ring.Last()))
 	s.Buffered, s.Capacity = g.ring.Len(), g.ring.Cap()
-	s.Issued = max(g.ring.Taken(), g.issued)
+	g.issued = max(g.issued, g.ring.Taken()) // the ring counts a take until it fails, and a counter must not fall
+	s.Issued = g.issued
 	s.Refills, s.ClockBackwards = g.refills, g.clock.backwards
 	s.RejectedPuts, s.RejectedTakes = g.rejectedPuts, g.rejectedTakes.Load()
 	return s
@@ -149,7 +144,7 @@ func (g *CachedGenerator) shutDown() error {
 	last, inHandler := g.ring.Last(), g.inHandler
 	g.mu.Unlock()
 
-	err := g.holder.close(g.holder.tickOf(last))
+	err := g.holder.close(g.holder.tickOf(last), g.cfg.MaxWait)
 	if !inHandler { // the handler may be our caller
 		<-g.done
 	}

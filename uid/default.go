@@ -14,7 +14,8 @@ import (
 const oversleep = 10 * time.Millisecond
 
 // A DefaultGenerator is a classic Snowflake generator. It never runs ahead of the
-// clock, so it issues 2^SeqBits IDs a tick at most and then sleeps.
+// clock, so it issues 2^SeqBits IDs a tick at most and then sleeps. Sleeping callers
+// are not served in order, so under lasting overload one can wait many ticks.
 //
 // When the clock steps back it goes on in the last tick that it used. Once that is
 // spent it waits, or gives [ErrClockBackwards] if the clock is more than MaxWait
@@ -210,5 +211,5 @@ func (g *DefaultGenerator) shutDown() error {
 	g.closed = true
 	last := g.tick
 	g.mu.Unlock()
-	return g.holder.close(last)
+	return g.holder.close(last, g.holder.cfg.MaxWait)
 }

@@ -42,6 +42,14 @@ func TestFixedIDSkipsTheCurrentTick(t *testing.T) {
 	})
 }
 
+func TestFixedIDStartsWhateverTheTick(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		g := defaultKind.start(t, grant(worker.Grant{ID: 2}), uid.CachedConfig{Layout: tiny, MaxWait: time.Millisecond})
+		assert.Equal(t, time.Second, next(t, g).Time.Sub(began))
+	})
+}
+
 func TestDefaultGivesUpOnAClockFarBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var clock skew

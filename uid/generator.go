@@ -62,10 +62,10 @@ type Stats struct {
 	Capacity int64 // IDs in a full ring; zero for a DefaultGenerator
 
 	// Counts since the start. They never fall.
-	Issued         int64 // IDs handed out
+	Issued         int64 // IDs handed out; it can include a take that was just then failing
 	Refills        int64 // refills that added to the ring
 	RejectedPuts   int64 // refills that found the ring full
-	RejectedTakes  int64 // takes that found the ring empty and could not refill it
+	RejectedTakes  int64 // times that a take found the ring empty and could not refill it
 	ClockBackwards int64 // clock readings earlier than the one before
 	RenewFailures  int64 // failed attempts to renew or replace the lease
 	LeasesLost     int64 // leases that passed to another holder

@@ -111,7 +111,7 @@ func (h *holder) firstTick(g worker.Grant) (int64, error) {
 	if first >= h.ticks {
 		return 0, h.errEnded()
 	}
-	if usable := h.startMs(first) - h.leadMs; usable-now > h.cfg.MaxWait.Milliseconds() {
+	if usable := h.startMs(first) - h.leadMs; g.Lease != nil && usable-now > h.cfg.MaxWait.Milliseconds() {
 		return 0, fmt.Errorf("%w: ID %d becomes usable at %s, in %v; start then, or allow more MaxWait or lead",
 			worker.ErrExhausted, g.ID, stamp(time.UnixMilli(usable).UTC()), time.UnixMilli(usable).Sub(time.UnixMilli(now)))
 	}
@@ -140,8 +140,9 @@ func (h *holder) want(tick, nowMs int64) {
 // position is how far time has been used up, by the clock or by callers.
 func (h *holder) position(nowMs int64) int64 { return max(nowMs, h.startMs(h.wanted.Load())) }
 
-// close ends the hold. No ID was or will be issued after lastTick.
-func (h *holder) close(lastTick int64) error {
+// close ends the hold, and waits for the store with that much patience. No ID was
+// or will be issued after lastTick.
+func (h *holder) close(lastTick int64, patience time.Duration) error {
 	h.lastTick.Store(lastTick)
 	h.stop()
 	if h.released == nil {
@@ -150,8 +151,8 @@ func (h *holder) close(lastTick int64) error {
 	var err error
 	select {
 	case err = <-h.released:
-	case <-time.After(h.cfg.MaxWait):
-		err = fmt.Errorf("no answer within %v: %w", h.cfg.MaxWait, context.DeadlineExceeded)
+	case <-time.After(patience):
+		err = fmt.Errorf("no answer within %v: %w", patience, context.DeadlineExceeded)
 	}
 	if err != nil && !errors.Is(err, worker.ErrLeaseLost) {
 		return fmt.Errorf("uid: could not release the lease, which is safe and will lapse: %w", err)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/uidgen/uidgen/worker"
@@ -18,6 +20,9 @@ const (
 	maxGrowth = 4
 
 	retryPause = 250 * time.Millisecond
+
+	// grace is how long a start that was called off may take to release its lease.
+	grace = 250 * time.Millisecond
 )
 
 // A keeper makes all of a holder's calls to the store: first on the constructor's
@@ -47,7 +52,7 @@ func (k *keeper) acquire(ctx context.Context) error {
 	}
 	k.grant = g
 	if err := k.begin(ctx); err != nil {
-		_ = k.release(ctx, -1) // nothing was issued, and a lease that is not released lapses
+		k.abandon(ctx)
 		return err
 	}
 	k.lost = false
@@ -71,6 +76,12 @@ func (k *keeper) begin(ctx context.Context) error {
 
 // run keeps the lease until ctx ends, and then releases it.
 func (k *keeper) run(ctx context.Context) error {
+	// The keeper must not wait for a log handler, which may be waiting for an ID.
+	var logging sync.WaitGroup
+	defer logging.Wait()
+	warn := func(kind *atomic.Pointer[time.Time], msg string, args ...any) {
+		logging.Go(func() { k.warn(kind, time.Minute, msg, args...) })
+	}
 	for ctx.Err() == nil {
 		if wait := k.untilDue(); wait > 0 {
 			pause(ctx.Done(), k.nudge, wait)
@@ -84,19 +95,18 @@ func (k *keeper) run(ctx context.Context) error {
 		case err == nil || ctx.Err() != nil:
 		case !k.lost && errors.Is(err, worker.ErrLeaseLost):
 			k.leasesLost.Add(1)
-			k.warn(&k.warnings.lost, time.Minute, "uid: lease lost; taking a new worker ID", "worker", k.grant.ID)
+			warn(&k.warnings.lost, "uid: lease lost; taking a new worker ID", "worker", k.grant.ID)
 			k.grant, k.lost = worker.Grant{}, true
 		default:
 			k.renewFailures.Add(1)
 			t := *k.term.Load()
 			t.failure = err
 			k.publish(t)
-			k.warn(&k.warnings.renewal, time.Minute, "uid: cannot renew the lease; serving what is reserved",
-				"until", t.until, "error", err)
+			warn(&k.warnings.renewal, "uid: cannot renew the lease; serving what is reserved", "until", t.until, "error", err)
 			pause(ctx.Done(), nil, retryPause)
 		}
 	}
-	return k.release(ctx, k.lastTick.Load())
+	return k.release(context.WithoutCancel(ctx), k.lastTick.Load())
 }
 
 // untilDue returns how long the store can be left alone if callers stay quiet.
@@ -163,6 +173,14 @@ func (k *keeper) forecast(from, lead int64) int64 {
 	return int64(float64(borrowed) * float64(horizon) / float64(elapsed))
 }
 
+// abandon releases a grant that was never used. If that fails, the lease lapses.
+func (k *keeper) abandon(ctx context.Context) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
+	_ = k.release(longer, -1)
+}
+
 // release gives back the grant's lease, if it has one.
 func (k *keeper) release(ctx context.Context, lastTick int64) error {
 	lease := k.grant.Lease
@@ -174,7 +192,7 @@ func (k *keeper) release(ctx context.Context, lastTick int64) error {
 	if lastTick >= 0 {
 		used = k.start(lastTick + 1)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), k.cfg.MaxWait)
+	ctx, cancel := context.WithTimeout(ctx, k.cfg.MaxWait)
 	defer cancel()
 	return lease.Release(ctx, used)
 }

@@ -3,6 +3,8 @@ package uid_test
 import (
 	"context"
 	"errors"
+	"io"
+	"log/slog"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -176,5 +178,33 @@ func TestBusyStoreIsNotTakenForOneThatIsDown(t *testing.T) {
 			})
 		}
 		callers.Wait()
+	})
+}
+
+func TestContextBoundsAStartOnADeadStore(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		began, lease := time.Now(), &fakeLease{state: leaseState{hang: true}}
+		_, err := k.open(ctx, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny, MaxWait: time.Minute})
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.Less(t, time.Since(began), 2*time.Second)
+	})
+}
+
+// A log handler may itself be waiting for an ID, and so for the keeper.
+func TestStuckLoggerDoesNotStopRecovery(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		unread, log := io.Pipe()
+		defer func() { _ = unread.Close() }()
+		lease := &fakeLease{span: time.Second}
+		g := k.start(t, grant(lease.grant(1)), uid.CachedConfig{
+			Layout: tiny, Logger: slog.New(slog.NewTextHandler(log, nil)),
+			RejectedTake: func(r uid.Rejection) error { return r.Cause }, // the default would log too
+		})
+		lease.failWith(errDown)
+		idle(10 * time.Second)
+		lease.failWith(nil)
+		next(t, g)
 	})
 }

@@ -55,7 +55,7 @@ func (g *CachedGenerator) rejectTake(s stall) error {
 		cause = fmt.Errorf("%w (%v): the next tick is allowed in %v", ErrMaxLead, g.cfg.MaxLead, s.clock)
 	}
 	if g.cfg.RejectedTake != nil {
-		return g.cfg.RejectedTake(g.rejection(cause))
+		return g.cfg.RejectedTake(Rejection{cause, g.Stats()})
 	}
 	h.warn(&h.warnings.rejection, time.Minute, "uid: no ID to give", "cause", cause)
 	return fmt.Errorf("%w: %w", ErrBufferEmpty, cause)
@@ -69,15 +69,9 @@ func (g *CachedGenerator) rejectPut() {
 	g.inHandler = call
 	g.mu.Unlock()
 	if call {
-		g.cfg.RejectedPut(g.rejection(ringbuffer.ErrFull))
+		g.cfg.RejectedPut(Rejection{ringbuffer.ErrFull, g.Stats()})
 		g.mu.Lock()
 		g.inHandler = false
 		g.mu.Unlock()
 	}
-}
-
-func (g *CachedGenerator) rejection(cause error) Rejection {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return Rejection{Cause: cause, Stats: g.stats()}
 }

@@ -27,7 +27,8 @@ var (
 // An Assigner grants worker IDs. A generator calls it when it starts, and again
 // whenever it loses a lease.
 type Assigner interface {
-	// Assign grants a worker ID from 0 to req.MaxID.
+	// Assign grants a worker ID from 0 to req.MaxID. ctx may have no deadline, so
+	// it should give up by itself on a store that does not answer.
 	Assign(ctx context.Context, req Request) (Grant, error)
 }
 
