@@ -1,0 +1,126 @@
+package bench
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker"
+)
+
+func TestMain(m *testing.M) {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	defer mysqltest.Shutdown()
+	m.Run()
+}
+
+// A loop makes n calls. Each contender has its own, so that the call is direct and
+// can be inlined, as it would be in a program.
+type loop func(n int) error
+
+// chunk is how many calls a goroutine makes between looks at shared state or the clock.
+const chunk = 4096
+
+var throwAway = worker.AssignerFunc(func(context.Context, worker.Request) (worker.Grant, error) {
+	return worker.Grant{ID: 1, Disposable: true}, nil
+})
+
+func newCached(b *testing.B, a worker.Assigner, cfg uid.CachedConfig) *uid.CachedGenerator {
+	g, err := uid.NewCached(b.Context(), a, cfg)
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, g.Close()) })
+	return g
+}
+
+// The compiler inlines nothing into a closure that it has copied by inlining its maker.
+//
+//go:noinline
+func cachedLoop(g *uid.CachedGenerator) loop {
+	return func(n int) error {
+		var sum uid.ID
+		for range n {
+			id, err := g.Next()
+			if err != nil {
+				return err
+			}
+			sum += id
+		}
+		runtime.KeepAlive(sum)
+		return nil
+	}
+}
+
+//go:noinline
+func interfaceLoop(g uid.Generator) loop {
+	return func(n int) error {
+		for range n {
+			if _, err := g.Next(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// share spreads b.N calls over goroutines, which all stay busy to the end.
+func share(b *testing.B, goroutines int, run loop) {
+	var left atomic.Int64
+	left.Store(int64(b.N))
+	step := int64(min(chunk, b.N/(16*goroutines)+1))
+	var wg sync.WaitGroup
+	b.ReportAllocs()
+	b.ResetTimer()
+	defer reportCores(b)()
+	for range goroutines {
+		wg.Go(func() {
+			for {
+				n := min(step, left.Add(-step)+step)
+				if n <= 0 {
+					return
+				}
+				if err := run(int(n)); err != nil {
+					b.Error(err)
+					return
+				}
+			}
+		})
+	}
+	wg.Wait()
+	b.StopTimer()
+}
+
+// during runs a loop for at least d, whatever b.N is, and returns its calls a second.
+func during(b *testing.B, d time.Duration, run loop) float64 {
+	began, calls := time.Now(), 0
+	for ; time.Since(began) < d; calls += chunk {
+		if err := run(chunk); err != nil {
+			b.Fatal(err)
+		}
+	}
+	return float64(calls) / time.Since(began).Seconds()
+}
+
+// reportCores returns a func that reports how many cores the process has kept busy.
+func reportCores(b *testing.B) func() {
+	cpu := func() time.Duration {
+		var usage syscall.Rusage
+		require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	used, began := cpu(), time.Now()
+	return func() { b.ReportMetric(float64(cpu()-used)/float64(time.Since(began)), "cores") }
+}
+
+// reportLead reports how many seconds g has borrowed for each second that b ran.
+func reportLead(b *testing.B, g uid.Generator) {
+	b.ReportMetric(g.Stats().Lead.Seconds()/b.Elapsed().Seconds(), "lead-s/s")
+}

@@ -1,0 +1,164 @@
+// Package mysqltest finds or starts real MySQL servers for tests.
+package mysqltest
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/stretchr/testify/require"
+	"github.com/testcontainers/testcontainers-go"
+	container "github.com/testcontainers/testcontainers-go/modules/mysql"
+)
+
+// A Server is a server on which tests may create databases and users.
+type Server struct{ cfg *mysql.Config }
+
+var cleanups []func()
+
+// Shutdown stops the servers that this package started. Call it from TestMain.
+func Shutdown() {
+	for _, stop := range cleanups {
+		stop()
+	}
+}
+
+// Any returns the server of UIDGEN_TEST_DSN; else a container, where a Docker engine
+// answers and UIDGEN_TEST_SERVER is not set; else the one of [Own].
+func Any(t testing.TB) *Server {
+	t.Helper()
+	s, err := findAny()
+	need(t, err)
+	return s
+}
+
+var findAny = sync.OnceValues(func() (*Server, error) {
+	if dsn := os.Getenv("UIDGEN_TEST_DSN"); dsn != "" {
+		return fromDSN(dsn)
+	}
+	if os.Getenv("UIDGEN_TEST_SERVER") == "" && dockerAnswers() {
+		return startContainer()
+	}
+	l, err := startOwn()
+	if err != nil {
+		return nil, err
+	}
+	return &l.Server, nil
+})
+
+// need skips, loudly, if there is no server. In CI that is a failure.
+func need(t testing.TB, err error) {
+	t.Helper()
+	if errors.Is(err, errNoServer) && os.Getenv("CI") == "" {
+		fmt.Fprintf(os.Stderr, "!!! SKIPPED %s: %v\n", t.Name(), err)
+		t.SkipNow()
+	}
+	require.NoError(t, err)
+}
+
+func fromDSN(dsn string) (*Server, error) {
+	cfg, err := mysql.ParseDSN(dsn)
+	if err != nil {
+		return nil, errors.New("the test server's DSN is malformed") // err could quote the password
+	}
+	return &Server{cfg}, nil
+}
+
+func dockerAnswers() (ok bool) {
+	defer func() { _ = recover() }() // testcontainers panics where it finds no Docker host
+	provider, err := testcontainers.NewDockerProvider()
+	return err == nil && provider.Health(context.Background()) == nil
+}
+
+func startContainer() (*Server, error) {
+	ctx := context.Background()
+	c, err := container.Run(ctx, cmp.Or(os.Getenv("UIDGEN_TEST_IMAGE"), "mysql:8.4"),
+		container.WithUsername("root"), container.WithPassword(rand.Text()))
+	cleanups = append(cleanups, func() { _ = testcontainers.TerminateContainer(c) })
+	if err != nil {
+		return nil, err
+	}
+	dsn, err := c.ConnectionString(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return fromDSN(dsn)
+}
+
+// A DB is a scratch database, dropped when its test ends.
+type DB struct {
+	*sql.DB
+	t   testing.TB
+	cfg *mysql.Config
+}
+
+// NewDB creates an empty database.
+func (s *Server) NewDB(t testing.TB) *DB {
+	t.Helper()
+	name := scratchName()
+	admin := (&DB{t: t, cfg: s.cfg}).With(func(*mysql.Config) {})
+	admin.Run("CREATE DATABASE " + name)
+	t.Cleanup(func() { admin.Run("DROP DATABASE " + name) })
+	return admin.With(func(c *mysql.Config) { c.DBName = name })
+}
+
+func scratchName() string { return "uidgen_" + strings.ToLower(rand.Text()[:12]) }
+
+// With opens another pool, with changed settings.
+func (d *DB) With(change func(*mysql.Config)) *DB {
+	cfg := d.cfg.Clone()
+	cfg.Logger = new(mysql.NopLogger)
+	change(cfg)
+	connector, err := mysql.NewConnector(cfg)
+	require.NoError(d.t, err)
+	db := sql.OpenDB(connector)
+	d.t.Cleanup(func() { _ = db.Close() })
+	return &DB{db, d.t, cfg}
+}
+
+// WithParam opens another pool, whose sessions set a system variable.
+func (d *DB) WithParam(name, value string) *DB {
+	return d.With(func(c *mysql.Config) { c.Params = map[string]string{name: value} })
+}
+
+// As opens a pool for a new user with just these rights, such as "INSERT ON WORKER_NODE".
+func (d *DB) As(rights ...string) *DB {
+	user, password := scratchName(), "a1!"+rand.Text()
+	d.Run(fmt.Sprintf("CREATE USER %s IDENTIFIED BY '%s'", user, password))
+	d.t.Cleanup(func() { d.Run("DROP USER " + user) })
+	for _, right := range rights {
+		d.Run("GRANT " + right + " TO " + user)
+	}
+	return d.With(func(c *mysql.Config) { c.User, c.Passwd = user, password })
+}
+
+// DSN returns the DSN, for another process.
+func (d *DB) DSN() string { return d.cfg.FormatDSN() }
+
+// Run runs a script of statements on one connection.
+func (d *DB) Run(script string) {
+	d.t.Helper()
+	cfg := d.cfg.Clone()
+	cfg.MultiStatements = true
+	connector, err := mysql.NewConnector(cfg)
+	require.NoError(d.t, err)
+	db := sql.OpenDB(connector)
+	defer func() { _ = db.Close() }()
+	_, err = db.ExecContext(context.Background(), script)
+	require.NoError(d.t, err)
+}
+
+// Int returns a query's one number.
+func (d *DB) Int(query string) (n int64) {
+	d.t.Helper()
+	require.NoError(d.t, d.QueryRowContext(context.Background(), query).Scan(&n))
+	return n
+}

@@ -1,0 +1,143 @@
+package integration
+
+import (
+	"log/slog"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/assigner"
+	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/schema"
+	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker"
+)
+
+func TestMain(m *testing.M) {
+	if spec := os.Getenv(childEnv); spec != "" {
+		runChild(spec)
+		return
+	}
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	defer mysqltest.Shutdown()
+	defer removeBinary()
+	m.Run()
+}
+
+// originalTable has the columns of Baidu's uid-generator, TIMESTAMP included.
+const originalTable = `SET explicit_defaults_for_timestamp = 1;
+CREATE TABLE WORKER_NODE (
+  ID BIGINT NOT NULL AUTO_INCREMENT, HOST_NAME VARCHAR(64) NOT NULL, PORT VARCHAR(64) NOT NULL,
+  TYPE INT NOT NULL, LAUNCH_DATE DATE NOT NULL, MODIFIED TIMESTAMP NOT NULL, CREATED TIMESTAMP NOT NULL,
+  PRIMARY KEY (ID)
+) ENGINE = InnoDB DEFAULT CHARSET = latin1`
+
+// newStore returns a scratch database with the schema.
+func newStore(t *testing.T, server *mysqltest.Server) *mysqltest.DB {
+	t.Helper()
+	db := server.NewDB(t)
+	require.NoError(t, schema.Apply(t.Context(), db.DB))
+	return db
+}
+
+func newDisposable(t *testing.T, db *mysqltest.DB) *assigner.Disposable {
+	t.Helper()
+	a, err := assigner.NewDisposable(db.DB, assigner.DisposableConfig{})
+	require.NoError(t, err)
+	return a
+}
+
+func newLeased(t *testing.T, db *mysqltest.DB, cfg assigner.LeasedConfig) *assigner.Leased {
+	t.Helper()
+	a, err := assigner.NewLeased(db.DB, cfg)
+	require.NoError(t, err)
+	return a
+}
+
+// withWorkerBits returns Standard with another number of worker bits.
+func withWorkerBits(n int) uid.Layout {
+	l := uid.Standard()
+	l.WorkerBits = n
+	return l
+}
+
+func request(workerBits int) worker.Request {
+	return worker.Request{MaxID: 1<<workerBits - 1, Layout: withWorkerBits(workerBits).String()}
+}
+
+func assign(t *testing.T, a worker.Assigner, req worker.Request) worker.Grant {
+	t.Helper()
+	g, err := a.Assign(t.Context(), req)
+	require.NoError(t, err)
+	return g
+}
+
+func start(t *testing.T, a worker.Assigner, cfg uid.CachedConfig) *uid.CachedGenerator {
+	t.Helper()
+	g, err := uid.NewCached(t.Context(), a, cfg)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = g.Close() })
+	return g
+}
+
+// draw takes n IDs and records them under a name.
+func draw(t *testing.T, g uid.Generator, n int, into *record, name string) {
+	t.Helper()
+	ids := make([]uid.ID, n)
+	require.NoError(t, g.Fill(t.Context(), ids))
+	into.add(name, runsOf(nil, ids)...)
+}
+
+// atOnce starts n generators together, and returns their worker IDs.
+func atOnce(t *testing.T, n int, l uid.Layout, nth func(int) worker.Assigner) []int64 {
+	t.Helper()
+	var ids record
+	workers, gate := make([]int64, n), make(chan struct{})
+	var wg sync.WaitGroup
+	for i := range n {
+		a := nth(i)
+		wg.Go(func() {
+			<-gate
+			g := start(t, a, uid.CachedConfig{Layout: l})
+			workers[i] = g.Stats().Worker
+			draw(t, g, 20_000, &ids, string(rune('0'+i)))
+		})
+	}
+	close(gate)
+	wg.Wait()
+	ids.check(t)
+	return workers
+}
+
+func sequence(first, last int64) (s []int64) {
+	for n := first; n <= last; n++ {
+		s = append(s, n)
+	}
+	return s
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	require.Eventually(t, done, 30*time.Second, 20*time.Millisecond, what)
+}
+
+// snippet returns the one code block of a document that contains marker.
+func snippet(t *testing.T, path, marker string) string {
+	t.Helper()
+	text, err := os.ReadFile("../" + path)
+	require.NoError(t, err)
+	var found []string
+	for _, block := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
+		if strings.Contains(block[1], marker) {
+			found = append(found, block[1])
+		}
+	}
+	assert.Len(t, found, 1, "%s: blocks with %q", path, marker)
+	return strings.TrimSpace(strings.Join(found, ""))
+}

@@ -1,0 +1,153 @@
+package integration
+
+// Connections that are cut so that a write's outcome is unknown, or arrives late.
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	toxiproxy "github.com/Shopify/toxiproxy/v2"
+	"github.com/go-sql-driver/mysql"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/assigner"
+	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/worker"
+)
+
+const (
+	loseReplies = `{"type":"timeout","stream":"downstream","attributes":{"timeout":200}}`
+	holdWrites  = `{"type":"latency","stream":"upstream","attributes":{"latency":1500}}`
+)
+
+type proxy struct {
+	t     *testing.T
+	toxic *toxiproxy.Proxy
+}
+
+// throughProxy returns a pool whose connections pass through toxiproxy.
+func throughProxy(t *testing.T, db *mysqltest.DB) (*mysqltest.DB, proxy) {
+	p := proxy{t: t}
+	proxied := db.With(func(c *mysql.Config) {
+		server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
+		p.toxic = toxiproxy.NewProxy(server, "mysql", "127.0.0.1:0", c.Addr)
+		require.NoError(t, p.toxic.Start())
+		t.Cleanup(p.toxic.Stop)
+		c.Addr = p.toxic.Listen
+	})
+	return proxied, p
+}
+
+func (p proxy) add(toxic string) {
+	_, err := p.toxic.Toxics.AddToxicJson(strings.NewReader(toxic))
+	assert.NoError(p.t, err)
+}
+
+func (p proxy) heal() { p.toxic.Toxics.ResetToxics(context.Background()) }
+
+// onSend returns a pool that calls before just ahead of the first statement that
+// contains marker, and closed when that statement's connection ends.
+func onSend(db *mysqltest.DB, marker string, before, closed func()) *mysqltest.DB {
+	var once sync.Once
+	return db.With(func(c *mysql.Config) {
+		c.InterpolateParams = true // one packet a statement
+		c.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+			return &tripwire{Conn: conn, marker: []byte(marker), once: &once, before: before, closed: closed}, err
+		}
+	})
+}
+
+type tripwire struct {
+	net.Conn
+	marker         []byte
+	once           *sync.Once
+	before, closed func()
+	tripped        atomic.Bool
+}
+
+func (c *tripwire) Write(p []byte) (int, error) {
+	if bytes.Contains(p, c.marker) {
+		c.once.Do(func() {
+			c.tripped.Store(true)
+			c.before()
+		})
+	}
+	return c.Conn.Write(p)
+}
+
+func (c *tripwire) Close() error {
+	if c.tripped.Swap(false) {
+		defer c.closed()
+	}
+	return c.Conn.Close()
+}
+
+// losingReply returns a pool on which the statement with marker is run but not answered.
+func losingReply(t *testing.T, db *mysqltest.DB, marker string) *mysqltest.DB {
+	proxied, p := throughProxy(t, db)
+	return onSend(proxied, marker, func() { p.add(loseReplies) }, p.heal)
+}
+
+func TestUnknownCommitIsNotGranted(t *testing.T) {
+	db := newStore(t, mysqltest.Any(t))
+	g := assign(t, newDisposable(t, losingReply(t, db, "COMMIT")), request(20))
+	assert.EqualValues(t, 2, g.ID)
+	assert.EqualValues(t, 2, db.Int("SELECT COUNT(*) FROM WORKER_NODE"), "the first commit did arrive")
+}
+
+func TestUnknownClaimIsNoFalseShortage(t *testing.T) {
+	db := newStore(t, mysqltest.Any(t))
+	one := assigner.LeasedConfig{Count: 1}
+	require.NoError(t, assign(t, newLeased(t, db, one), request(4)).Lease.Release(t.Context(), time.Now()))
+
+	assign(t, newLeased(t, losingReply(t, db, "UPDATE"), one), request(4))
+	assert.EqualValues(t, 4, db.Int("SELECT VERSION FROM WORKER_NODE_LEASE WHERE WORKER_ID = 0"), "insert, release and two claims")
+}
+
+func TestUnknownReservationGrantsNothing(t *testing.T) {
+	db := newStore(t, mysqltest.Any(t))
+	one, need := assigner.LeasedConfig{Count: 1}, time.Now().Add(time.Hour)
+	until, err := assign(t, newLeased(t, losingReply(t, db, "GREATEST"), one), request(4)).Lease.Reserve(t.Context(), need)
+	require.Error(t, err)
+	assert.Zero(t, until)
+
+	db.Run(expireAll)
+	assert.True(t, assign(t, newLeased(t, db, one), request(4)).Lease.Start().After(need), "it did arrive, and is honoured")
+}
+
+// A release that arrived late and took effect would pull back the successor's reservation.
+func TestLateRelease(t *testing.T) {
+	for _, takeOver := range []bool{false, true} {
+		db := newStore(t, mysqltest.Any(t))
+		one := assigner.LeasedConfig{Count: 1}
+		proxied, p := throughProxy(t, db)
+		slow := assign(t, newLeased(t, onSend(proxied, "TOKEN = NULL", func() { p.add(holdWrites) }, func() {}), one), request(4)).Lease
+
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		require.ErrorIs(t, slow.Release(ctx, time.Now()), context.DeadlineExceeded)
+		cancel()
+		_, err := slow.Reserve(t.Context(), time.Now())
+		require.ErrorIs(t, err, worker.ErrLeaseLost)
+
+		released := func() bool { return db.Int("SELECT TOKEN IS NULL FROM WORKER_NODE_LEASE WHERE WORKER_ID = 0") == 1 }
+		if !takeOver {
+			eventually(t, "the write arrives after its sender gave up", released)
+			continue
+		}
+		db.Run(expireAll)
+		until, err := assign(t, newLeased(t, db, one), request(4)).Lease.Reserve(t.Context(), time.Now().Add(time.Hour))
+		require.NoError(t, err)
+		time.Sleep(2 * time.Second)
+		assert.False(t, released())
+		assert.Equal(t, until.UnixMilli(), db.Int("SELECT MAX(RESERVED_UNTIL_MS) FROM WORKER_NODE_LEASE"))
+	}
+}

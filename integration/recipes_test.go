@@ -1,0 +1,137 @@
+package integration
+
+// The recipes of the docs, run as they are written. Each test also shows that the
+// fault is real without its recipe.
+
+import (
+	"database/sql"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/assigner"
+	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/schema"
+	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker"
+)
+
+const workersDoc = "docs/worker-ids.md"
+
+func withAndWithout(t *testing.T, scenario func(t *testing.T, recipe bool, ids *record)) {
+	t.Run("with", func(t *testing.T) {
+		var ids record
+		scenario(t, true, &ids)
+		ids.check(t)
+	})
+	t.Run("without", func(t *testing.T) {
+		var ids record
+		scenario(t, false, &ids)
+		duplicates, _ := ids.audit()
+		assert.Positive(t, duplicates)
+	})
+}
+
+// borrow runs a worker that borrows two minutes, and returns its last figures.
+func borrow(t *testing.T, a worker.Assigner, l uid.Layout, ids *record) uid.Stats {
+	g := start(t, a, uid.CachedConfig{Layout: l})
+	draw(t, g, 1_000_000, ids, fmt.Sprint("worker ", len(ids.runs)))
+	require.NoError(t, g.Close())
+	return g.Stats()
+}
+
+func TestRecipeForARewoundStore(t *testing.T) {
+	for name, open := range map[string]func(*testing.T, *mysqltest.DB, time.Time) worker.Assigner{
+		"disposable": func(t *testing.T, db *mysqltest.DB, _ time.Time) worker.Assigner { return newDisposable(t, db) },
+		"minted": func(t *testing.T, db *mysqltest.DB, _ time.Time) worker.Assigner {
+			return newLeased(t, db, assigner.LeasedConfig{})
+		},
+		"range": func(t *testing.T, db *mysqltest.DB, notBefore time.Time) worker.Assigner {
+			return newLeased(t, db, assigner.LeasedConfig{Count: 3, NotBefore: notBefore})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withAndWithout(t, func(t *testing.T, recipe bool, ids *record) {
+				db := newStore(t, mysqltest.Any(t))
+				a := open(t, db, time.Time{})
+				require.NoError(t, start(t, a, uid.CachedConfig{}).Close())
+				db.Run("CREATE TABLE NODES_DUMP SELECT * FROM WORKER_NODE; CREATE TABLE LEASES_DUMP SELECT * FROM WORKER_NODE_LEASE")
+
+				var highest int64
+				safe := time.Now()
+				for range 3 {
+					s := borrow(t, a, uid.Standard(), ids)
+					if highest = max(highest, s.Worker); s.ReservedUntil.After(safe) {
+						safe = s.ReservedUntil
+					}
+				}
+				db.Run("DROP TABLE WORKER_NODE, WORKER_NODE_LEASE;" + schema.SQL() +
+					"INSERT INTO WORKER_NODE SELECT * FROM NODES_DUMP; INSERT INTO WORKER_NODE_LEASE SELECT * FROM LEASES_DUMP")
+
+				if recipe {
+					db.Run(snippet(t, workersDoc, "SET @highest") + fmt.Sprintf("SET @highest = %d, @safe_ms = %d;\n", highest, safe.UnixMilli()) +
+						snippet(t, workersDoc, "-- Raise the counter.") + "\n" + snippet(t, workersDoc, "-- Raise the reservations."))
+					a = open(t, db, safe)
+				}
+				for range 3 {
+					borrow(t, a, uid.Standard(), ids)
+				}
+				if name == "minted" { // minting passes over the row that the dump had, so ask for it
+					borrow(t, newLeased(t, db, assigner.LeasedConfig{FirstID: 1, Count: 1}), uid.Standard(), ids)
+				}
+			})
+		})
+	}
+}
+
+func TestRecipeForAUsedUpCounter(t *testing.T) {
+	withAndWithout(t, func(t *testing.T, recipe bool, ids *record) {
+		db, l := newStore(t, mysqltest.Any(t)), withWorkerBits(10)
+		lead := borrow(t, newDisposable(t, db), l, ids).Lead
+		db.Run("ALTER TABLE WORKER_NODE AUTO_INCREMENT = 1024")
+		for _, a := range []worker.Assigner{newDisposable(t, db), newLeased(t, db, assigner.LeasedConfig{})} {
+			_, err := uid.NewCached(t.Context(), a, uid.CachedConfig{Layout: l})
+			require.ErrorIs(t, err, worker.ErrExhausted)
+			require.ErrorContains(t, err, "range")
+		}
+
+		cfg := assigner.LeasedConfig{FirstID: 1, Count: 1000}
+		if recipe {
+			var lastStart sql.NullString
+			require.NoError(t, db.QueryRowContext(t.Context(), snippet(t, workersDoc, "-- Check the range.")).Scan(&lastStart))
+			assert.True(t, lastStart.Valid)
+			cfg.NotBefore = time.Now().Add(lead + l.Tick)
+		}
+		assert.EqualValues(t, 1, borrow(t, newLeased(t, db, cfg), l, ids).Worker)
+	})
+}
+
+func TestRecipeForLeavingBaidu(t *testing.T) {
+	withAndWithout(t, func(t *testing.T, recipe bool, ids *record) {
+		// These two instants have the same high bits under the two layouts.
+		const shared = 670921995268947977
+		at := func(l uid.Layout) uid.CachedConfig {
+			p, err := l.Decompose(shared)
+			require.NoError(t, err)
+			return uid.CachedConfig{Layout: l, Now: func() time.Time { return p.Time }}
+		}
+		db := mysqltest.Any(t).NewDB(t)
+		db.Run(originalTable)
+		for i := range 4 {
+			draw(t, start(t, newDisposable(t, db), at(uid.Baidu())), 100_000, ids, fmt.Sprint("old ", i))
+		}
+
+		if recipe {
+			require.EqualValues(t, 1, db.Int(snippet(t, "docs/java.md", "-- Check the counter.")))
+			require.NoError(t, schema.Apply(t.Context(), db.DB))
+		} else {
+			db = newStore(t, mysqltest.Any(t))
+		}
+		for i, a := range []worker.Assigner{newDisposable(t, db), newLeased(t, db, assigner.LeasedConfig{})} {
+			draw(t, start(t, a, at(uid.Standard())), 400_000, ids, fmt.Sprint("new ", i))
+		}
+	})
+}

@@ -1,0 +1,101 @@
+package integration
+
+// The module as a program outside it meets it.
+
+import (
+	"database/sql"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/integration/internal/proc"
+	"github.com/uidgen/uidgen/uid"
+)
+
+func TestIDsThroughSQLX(t *testing.T) {
+	store := newStore(t, mysqltest.Any(t))
+	store.Run("CREATE TABLE orders (id BIGINT UNSIGNED PRIMARY KEY, parent BIGINT, note VARCHAR(20))")
+	db := sqlx.NewDb(store.DB, "mysql")
+	type order struct {
+		ID, Note uid.ID
+		Parent   sql.Null[uid.ID]
+	}
+	g, ids := start(t, newDisposable(t, store), uid.CachedConfig{}), make([]uid.ID, 2)
+	require.NoError(t, g.Fill(t.Context(), ids))
+	want := []order{{ID: ids[0], Note: ids[0]}, {ids[1], ids[1], sql.Null[uid.ID]{V: ids[0], Valid: true}}}
+	_, err := db.NamedExecContext(t.Context(), "INSERT INTO orders (id, parent, note) VALUES (:id, :parent, :note)", want)
+	require.NoError(t, err)
+
+	lo, hi, err := g.Layout().Bounds(time.Now().Add(-time.Minute), time.Now())
+	require.NoError(t, err)
+	var prepared, plain []order
+	require.NoError(t, db.SelectContext(t.Context(), &prepared, "SELECT * FROM orders WHERE id BETWEEN ? AND ? ORDER BY id", lo, hi))
+	require.NoError(t, db.SelectContext(t.Context(), &plain, "SELECT * FROM orders ORDER BY id"))
+	assert.Equal(t, want, prepared)
+	assert.Equal(t, want, plain)
+}
+
+func TestConfigFromYAML(t *testing.T) {
+	var cfg, back uid.CachedConfig
+	require.NoError(t, yaml.Unmarshal([]byte(snippet(t, "docs/tuning.md", "boostPower:")), &cfg))
+	assert.Equal(t, uid.CachedConfig{
+		Layout: uid.Wide(), MaxWait: 3 * time.Second, BoostPower: 3, PaddingFactor: 50,
+		ScheduleInterval: time.Second, MaxLead: time.Minute,
+	}, cfg)
+
+	text, err := yaml.Marshal(cfg)
+	require.NoError(t, err)
+	require.NoError(t, yaml.Unmarshal(text, &back))
+	assert.Equal(t, cfg, back)
+}
+
+func TestREADMEProgram(t *testing.T) {
+	checkout, err := filepath.Abs("..")
+	require.NoError(t, err)
+	dir, dsn := t.TempDir(), mysqltest.Any(t).NewDB(t).DSN()
+	program := `package main
+
+import ("context"; "database/sql"; "fmt"; "os"; "github.com/uidgen/uidgen/assigner"
+	"github.com/uidgen/uidgen/schema"; "github.com/uidgen/uidgen/uid")
+
+func check(err error) { if err != nil { panic(err) } }
+
+func main() {
+	ctx := context.Background()
+` + snippet(t, "README.md", "uid.NewCached") + "\n}\n"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(program), 0o600))
+
+	depend := strings.ReplaceAll(snippet(t, "README.md", "go mod edit"), "../uidgen", "'"+checkout+"'")
+	cmd := proc.Command("sh", "-ec", "go mod init example.com/shop\n"+depend+"\ngo run .")
+	cmd.Dir, cmd.Env = dir, append(cmd.Env, "UIDGEN_DSN="+dsn)
+	r := finish(t, cmd)
+	require.Zero(t, r.status, r.stderr)
+	assert.Len(t, parseIDs(t, r.stdout), 1)
+
+	goMod, err := os.ReadFile(filepath.Join(dir, "go.mod"))
+	require.NoError(t, err)
+	assert.NotRegexp(t, "prometheus|testcontainers|kong|testify", string(goMod))
+}
+
+func TestCoreImportsOnlyTheStandardLibrary(t *testing.T) {
+	cmd := proc.Command("go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}", "./uid", "./uid/uidhttp", "./uid/uidtest")
+	cmd.Dir = ".."
+	assert.Equal(t, result{}, finish(t, cmd))
+}
+
+// A call would cost a third as much again as the atomic add.
+func TestCachedNextIsInlined(t *testing.T) {
+	for _, arch := range []string{"amd64", "arm64"} {
+		cmd := proc.Command("go", "build", "-gcflags=-m", "./uid")
+		cmd.Dir, cmd.Env = "..", append(cmd.Env, "GOARCH="+arch)
+		assert.Contains(t, finish(t, cmd).stderr, "can inline (*CachedGenerator).Next\n", arch)
+	}
+}
