@@ -1,0 +1,25 @@
+package uid
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// A taker that stalled after its claim notes a run that the cursor has left.
+func TestFrontNeverFalls(t *testing.T) {
+	f := front{maxSeq: 7}
+	f.note(17, 801)
+	f.note(9, 401)
+	assert.EqualValues(t, 24, f.end)
+	assert.EqualValues(t, 801-17, f.bias)
+}
+
+// Two writers could leave one run's bias beside another's end.
+func TestFrontHasOneWriter(t *testing.T) {
+	f := front{maxSeq: 7}
+	f.noting.Store(true)
+	f.note(17, 801)
+	assert.Zero(t, f.end)
+	assert.True(t, f.noting.Load())
+}
