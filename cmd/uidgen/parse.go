@@ -83,6 +83,9 @@ func (c *parseCmd) run(stdin io.Reader, stdout, stderr io.Writer) error {
 
 // split returns the line to print for text, which is empty if text is blank.
 func (c *parseCmd) split(text string) (string, error) {
+	if strings.Contains(bare(text), "\r") {
+		return "", errors.New("its lines end in CR alone; save it with LF or CRLF")
+	}
 	if len(text) > maxLine {
 		return "", fmt.Errorf("%q… is longer than 4 KiB; want one ID a line", text[:40])
 	}

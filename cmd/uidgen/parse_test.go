@@ -43,6 +43,7 @@ func TestParseGoesOnAfterABadLine(t *testing.T) {
 		"-8989010000000000000":     "past its layout's end",
 		"id":                       "want decimal digits",
 		"270 892 177":              "want decimal digits",
+		"1\r2\r":                   "end in CR alone",
 		"0000000000033":            "may be decimal or base 32",
 		strings.Repeat("1", 4097):  "longer than 4 KiB",
 		strings.Repeat(" ", 1<<20): "longer than 4 KiB",
