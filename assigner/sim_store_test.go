@@ -14,10 +14,9 @@ import (
 
 // A simStore holds the lease table in memory, under the same conditions as the SQL.
 type simStore struct {
-	mu       sync.Mutex
-	rows     map[int64]*simRow
-	counter  int64
-	inFlight sync.WaitGroup
+	mu      sync.Mutex
+	rows    map[int64]*simRow
+	counter int64
 }
 
 type simRow struct {
@@ -26,7 +25,13 @@ type simRow struct {
 	expires time.Time
 }
 
-const simTTL = 2 * time.Second
+const (
+	simTTL   = 2 * time.Second
+	simDelay = 3 * simTTL // the longest that a write is under way
+
+	// simSettle outlasts every write, even a release that began after Close gave up on it.
+	simSettle = 2 * simDelay
+)
 
 // A simLink is one process's unreliable connection to the store.
 type simLink struct {
@@ -49,7 +54,7 @@ func (l *simLink) setCut(cut bool) {
 func call[T any](ctx context.Context, l *simLink, op func(*simStore) T) (result T, err error) {
 	l.mu.Lock()
 	fault, kind, cut := l.rng.IntN(100) < l.faults, l.rng.IntN(4), l.cut
-	short, long := 1+l.rng.Int64N(int64(20*time.Millisecond)), 1+l.rng.Int64N(int64(3*simTTL))
+	short, long := 1+l.rng.Int64N(int64(20*time.Millisecond)), 1+l.rng.Int64N(int64(simDelay))
 	l.mu.Unlock()
 
 	delay, lost, answered := time.Duration(short), cut || fault && kind == 0, !cut && (!fault || kind == 3)
@@ -58,12 +63,12 @@ func call[T any](ctx context.Context, l *simLink, op func(*simStore) T) (result 
 	}
 	reply := make(chan T, 1)
 	if !lost {
-		l.store.inFlight.Go(func() {
+		go func() {
 			time.Sleep(delay)
 			l.store.mu.Lock()
 			defer l.store.mu.Unlock()
 			reply <- op(l.store)
-		})
+		}()
 	}
 	if !answered {
 		time.Sleep(time.Duration(short) + 1)

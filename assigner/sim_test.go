@@ -65,7 +65,7 @@ type simulation struct {
 }
 
 func (s *simulation) run() {
-	defer s.store.inFlight.Wait()
+	defer time.Sleep(simSettle)
 	var processes sync.WaitGroup
 	for p := range uint64(4) {
 		processes.Go(func() {
@@ -79,8 +79,7 @@ func (s *simulation) run() {
 	processes.Wait()
 
 	// Once the faults end, service resumes.
-	s.store.inFlight.Wait()
-	time.Sleep(simTTL)
+	time.Sleep(simSettle + simTTL)
 	g, err := uid.NewCached(s.t.Context(), s.assigner(rand.New(rand.NewPCG(s.seed, 99)), 0), s.config(0))
 	require.NoError(s.t, err)
 	ids := make([]uid.ID, 50)
