@@ -67,11 +67,7 @@ func (l *Leased) List(ctx context.Context, newest int) (Listing, error) {
 		})
 		return list, err
 	})
-	if err != nil {
-		return Listing{}, fmt.Errorf("assigner: listing workers: %w", err)
-	}
-	sortWorkers(list.Workers)
-	return list, nil
+	return finishListing(list, err)
 }
 
 // Times are read as integers, which parseTime and loc in the DSN do not affect.
@@ -123,20 +119,24 @@ func (t *leaseTables) listNodes(ctx context.Context, conn *sqlx.Conn, newest int
 // List returns every worker ID that the folder has a reservation for, by ID.
 // A folder that does not exist yet has none.
 func (f *File) List(ctx context.Context) (Listing, error) {
+	return finishListing(f.list(ctx))
+}
+
+func (f *File) list(ctx context.Context) (Listing, error) {
 	s, err := f.dir.read(f.dir.layoutPath(), "", layoutRow)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Listing{}, fmt.Errorf("assigner: listing workers: %w", err)
+		return Listing{}, err
 	}
 	records, err := f.dir.records(s.Layout, 0, math.MaxInt64)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Listing{}, fmt.Errorf("assigner: listing workers: %w", err)
+		return Listing{}, err
 	}
 	list := Listing{Layout: s.Layout}
 	for _, r := range records {
 		lock := flock.New(f.dir.lockPath(r.id))
 		free, err := lock.TryRLock()
 		if err := errors.Join(err, lock.Unlock(), ctx.Err()); err != nil {
-			return Listing{}, fmt.Errorf("assigner: listing workers: %w", err)
+			return Listing{}, err
 		}
 		w := Worker{ID: r.id, State: StateHeld, ReservedUntil: timeOrZero(r.reservedMs)}
 		if free {
@@ -144,12 +144,16 @@ func (f *File) List(ctx context.Context) (Listing, error) {
 		}
 		list.Workers = append(list.Workers, w)
 	}
-	sortWorkers(list.Workers)
 	return list, nil
 }
 
-func sortWorkers(ws []Worker) {
-	slices.SortFunc(ws, func(a, b Worker) int { return cmp.Compare(a.ID, b.ID) })
+// finishListing gives either store's result the order, or the error, that callers see.
+func finishListing(list Listing, err error) (Listing, error) {
+	if err != nil {
+		return Listing{}, fmt.Errorf("assigner: listing workers: %w", err)
+	}
+	slices.SortFunc(list.Workers, func(a, b Worker) int { return cmp.Compare(a.ID, b.ID) })
+	return list, nil
 }
 
 func timeOrZero(ms int64) time.Time {
