@@ -83,16 +83,17 @@ func (c *parseCmd) run(stdin io.Reader, stdout, stderr io.Writer) error {
 
 // split returns the line to print for text, which is empty if text is blank.
 func (c *parseCmd) split(text string) (string, error) {
-	if strings.Contains(bare(text), "\r") {
+	s := bare(text)
+	if strings.Contains(s, "\r") {
 		return "", errors.New("its lines end in CR alone; save it with LF or CRLF")
 	}
 	if len(text) > maxLine {
 		return "", fmt.Errorf("%q… is longer than 4 KiB; want one ID a line", text[:40])
 	}
-	if text = bare(text); text == "" {
+	if s == "" {
 		return "", nil
 	}
-	id, err := c.parseID(text)
+	id, err := c.parseID(s)
 	if err != nil {
 		return "", err
 	}
@@ -124,16 +125,16 @@ func (c *parseCmd) parseID(s string) (uid.ID, error) {
 		return uid.ParseBase32(s)
 	}
 	id, err := uid.ParseID(s)
-	other, otherErr := uid.ParseBase32(s)
-	switch {
-	case c.Input == "decimal" || otherErr != nil:
+	if c.Input == "decimal" || err == nil && s[0] != '0' {
+		return id, err
+	}
+	switch other, otherErr := uid.ParseBase32(s); {
+	case otherErr != nil:
 		return id, err
 	case err != nil:
 		return other, nil
-	case s[0] == '0':
-		return 0, fmt.Errorf("%q may be decimal or base 32; say which with --input", s)
 	}
-	return id, nil
+	return 0, fmt.Errorf("%q may be decimal or base 32; say which with --input", s)
 }
 
 // eachLine calls f with each line of r and its number. Of a line past maxLine, f
