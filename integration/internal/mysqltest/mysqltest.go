@@ -117,11 +117,16 @@ func (d *DB) With(change func(*mysql.Config)) *DB {
 	cfg := d.cfg.Clone()
 	cfg.Logger = new(mysql.NopLogger)
 	change(cfg)
-	connector, err := mysql.NewConnector(cfg)
-	require.NoError(d.t, err)
-	db := sql.OpenDB(connector)
+	db := d.open(cfg)
 	d.t.Cleanup(func() { _ = db.Close() })
 	return &DB{db, d.t, cfg}
+}
+
+func (d *DB) open(cfg *mysql.Config) *sql.DB {
+	d.t.Helper()
+	connector, err := mysql.NewConnector(cfg)
+	require.NoError(d.t, err)
+	return sql.OpenDB(connector)
 }
 
 // WithParam opens another pool, whose sessions set a system variable.
@@ -148,11 +153,9 @@ func (d *DB) Run(script string) {
 	d.t.Helper()
 	cfg := d.cfg.Clone()
 	cfg.MultiStatements = true
-	connector, err := mysql.NewConnector(cfg)
-	require.NoError(d.t, err)
-	db := sql.OpenDB(connector)
+	db := d.open(cfg)
 	defer func() { _ = db.Close() }()
-	_, err = db.ExecContext(context.Background(), script)
+	_, err := db.ExecContext(context.Background(), script)
 	require.NoError(d.t, err)
 }
 
