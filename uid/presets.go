@@ -6,7 +6,7 @@ import "time"
 
 // Standard is the layout of a config that sets none: 30/20/13 bits, in seconds
 // from 2025-01-01 UTC. It lasts to 2059, and has a million worker IDs that each
-// issue 8,192 IDs a second without borrowing.
+// give 8,192 IDs a second without borrowing.
 func Standard() Layout {
 	return Layout{30, 20, 13, time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC), time.Second}
 }
