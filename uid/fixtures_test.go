@@ -179,9 +179,19 @@ func (l *fakeLease) with(f func(*leaseState)) leaseState {
 	return l.state
 }
 
-func (l *fakeLease) get() leaseState    { return l.with(func(*leaseState) {}) }
-func (l *fakeLease) failWith(err error) { l.with(func(s *leaseState) { s.fail = err }) }
-func (l *fakeLease) Start() time.Time   { return l.start }
+func (l *fakeLease) get() leaseState  { return l.with(func(*leaseState) {}) }
+func (l *fakeLease) Start() time.Time { return l.start }
+
+// failWith and hang first let a renewal that is due finish, so that they do not race with it.
+func (l *fakeLease) failWith(err error) {
+	synctest.Wait()
+	l.with(func(s *leaseState) { s.fail, s.hang = err, false })
+}
+
+func (l *fakeLease) hang() {
+	synctest.Wait()
+	l.with(func(s *leaseState) { s.hang = true })
+}
 
 func (l *fakeLease) fault(ctx context.Context) error {
 	s := l.get()

@@ -86,7 +86,7 @@ func TestCloseDoesNotWaitForAHungStore(t *testing.T) {
 	forBoth(t, func(t *testing.T, k kind) {
 		lease := new(fakeLease)
 		g := k.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny, MaxWait: time.Second})
-		lease.with(func(s *leaseState) { s.hang = true })
+		lease.hang()
 		idle(2 * time.Second)
 		began := time.Now()
 		_, err := g.Next()

@@ -24,7 +24,7 @@ func TestUsedIsNeverBeforeStart(t *testing.T) {
 		g := k.start(t, grants(first.grant(1), second.grant(2)), uid.CachedConfig{Layout: tiny})
 		next(t, g)
 		first.failWith(worker.ErrLeaseLost)
-		idle(time.Second)
+		idle(2 * time.Second)
 		calls := len(first.get().needs)
 		require.NoError(t, g.Close())
 
