@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/uidgen/uidgen/internal/idrange"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -42,7 +42,7 @@ type FileConfig struct {
 // It is safe for concurrent use.
 type File struct {
 	dir    stateDir
-	ids    idrange.Range
+	ids    storekit.Range
 	logger *slog.Logger
 }
 
@@ -52,7 +52,7 @@ func NewFile(cfg FileConfig) (*File, error) {
 		return nil, errors.New("assigner: Dir is empty; want a folder that outlives the process")
 	}
 	dir, dirErr := filepath.Abs(cfg.Dir) // a later change of directory must not move the store
-	ids, err := idrange.New(cfg.FirstID, cfg.Count)
+	ids, err := storekit.NewRange(cfg.FirstID, cfg.Count)
 	if err := errors.Join(dirErr, err); err != nil {
 		return nil, fmt.Errorf("assigner: %w", err)
 	}

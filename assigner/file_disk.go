@@ -18,7 +18,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
 
-	"github.com/uidgen/uidgen/internal/retry"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 // tryLock takes a worker ID's lock, unless it has a holder. A holder's lock is exclusive.
 // [File.List] takes a shared one for a moment, which is waited out.
 func tryLock(ctx context.Context, lock *flock.Flock) (won bool, err error) {
-	for began := time.Now(); time.Since(began) < retry.CallTimeout; time.Sleep(rand.N(lockPause)) {
+	for began := time.Now(); time.Since(began) < storekit.CallTimeout; time.Sleep(rand.N(lockPause)) {
 		if won, err := lock.TryLock(); won || err != nil {
 			return won, explainDisk(err)
 		}
@@ -98,5 +98,5 @@ func explainDisk(err error) error {
 	case is(syscall.ENOSPC, syscall.EDQUOT):
 		err = fmt.Errorf("%w; the state folder needs free space", err)
 	}
-	return retry.Permanent(err)
+	return storekit.Permanent(err)
 }

@@ -23,8 +23,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 
-	"github.com/uidgen/uidgen/internal/idrange"
-	"github.com/uidgen/uidgen/internal/retry"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 )
 
 const (
@@ -86,7 +85,7 @@ func (d stateDir) open(ctx context.Context, layout string) (isNew bool, err erro
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return false, explainDisk(err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, retry.Limit)
+	ctx, cancel := context.WithTimeout(ctx, storekit.RetryLimit)
 	defer cancel()
 	lock := flock.New(d.path("layout.lock"))
 	if _, err := lock.TryLockContext(ctx, lockPause); err != nil {
@@ -155,11 +154,11 @@ func (d stateDir) read(path, layout string, worker int64) (state, error) {
 		err = fmt.Errorf("%s is damaged (%w); leave worker ID %d out of the range, "+
 			"or delete the file once the clock has passed the time of every ID that it issued", path, err, worker)
 	case layout != "" && s.Layout != layout:
-		err = idrange.LayoutMismatch(path, s.Layout, layout)
+		err = storekit.LayoutMismatch(path, s.Layout, layout)
 	default:
 		return s, nil
 	}
-	return state{}, retry.Permanent(err)
+	return state{}, storekit.Permanent(err)
 }
 
 // write replaces a state file atomically and durably.

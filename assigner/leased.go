@@ -8,7 +8,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/mysqlstore"
+	"github.com/uidgen/uidgen/internal/store/mysqlstore"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )

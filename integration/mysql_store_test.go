@@ -12,7 +12,7 @@ import (
 
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
-	"github.com/uidgen/uidgen/internal/mysqlstore"
+	"github.com/uidgen/uidgen/internal/store/mysqlstore"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 	"github.com/uidgen/uidgen/worker/lease/leasetest"

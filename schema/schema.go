@@ -10,7 +10,7 @@ import (
 	_ "embed"
 	"fmt"
 
-	"github.com/uidgen/uidgen/internal/mysqlstore"
+	"github.com/uidgen/uidgen/internal/store/mysqlstore"
 )
 
 var (

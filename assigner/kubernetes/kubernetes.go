@@ -19,7 +19,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/kubestore"
+	"github.com/uidgen/uidgen/internal/store/kubestore"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 

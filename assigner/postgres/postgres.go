@@ -17,7 +17,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/pgstore"
+	"github.com/uidgen/uidgen/internal/store/pgstore"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/mysqlstore"
-	"github.com/uidgen/uidgen/internal/pgstore"
+	"github.com/uidgen/uidgen/internal/store/mysqlstore"
+	"github.com/uidgen/uidgen/internal/store/pgstore"
 	"github.com/uidgen/uidgen/schema"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
-	"github.com/uidgen/uidgen/internal/kubestore"
+	"github.com/uidgen/uidgen/internal/store/kubestore"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 

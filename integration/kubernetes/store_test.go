@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
-	"github.com/uidgen/uidgen/internal/kubestore"
+	"github.com/uidgen/uidgen/internal/store/kubestore"
 	"github.com/uidgen/uidgen/worker/lease/leasetest"
 )
 

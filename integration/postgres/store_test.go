@@ -11,7 +11,7 @@ import (
 
 	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
-	"github.com/uidgen/uidgen/internal/pgstore"
+	"github.com/uidgen/uidgen/internal/store/pgstore"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease/leasetest"
 )

@@ -11,9 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/idrange"
-	"github.com/uidgen/uidgen/internal/label"
-	"github.com/uidgen/uidgen/internal/retry"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -53,7 +51,7 @@ type Assigner struct {
 	store  Store
 	minter Minter // nil unless new IDs come from a counter
 	name   string
-	ids    idrange.Range
+	ids    storekit.Range
 	ttl    time.Duration
 
 	notBeforeMs int64
@@ -65,8 +63,8 @@ func New(store Store, cfg Config) (*Assigner, error) {
 	if store == nil {
 		return nil, errors.New("lease: the store is nil")
 	}
-	ids, idsErr := idrange.New(cfg.FirstID, cfg.Count)
-	node, nodeErr := label.Node(cfg.Host, cfg.Port)
+	ids, idsErr := storekit.NewRange(cfg.FirstID, cfg.Count)
+	node, nodeErr := storekit.Node(cfg.Host, cfg.Port)
 	a := &Assigner{
 		store: store, name: "the store", ids: ids, ttl: cmp.Or(cfg.TTL, defaultTTL),
 		notBeforeMs: max(ceilMs(cfg.NotBefore), 0), node: node,
@@ -81,7 +79,7 @@ func New(store Store, cfg Config) (*Assigner, error) {
 	if named, ok := store.(fmt.Stringer); ok {
 		a.name = named.String()
 	}
-	if ids == (idrange.Range{}) {
+	if ids == (storekit.Range{}) {
 		a.minter, _ = store.(Minter)
 	}
 	return a, nil
@@ -107,14 +105,14 @@ func (a *Assigner) assign(ctx context.Context, req worker.Request) (Record, erro
 	if err != nil {
 		return Record{}, err
 	}
-	if _, err := retry.Do(ctx, func(ctx context.Context) (Record, error) { return a.bindLayout(ctx, req.Layout) }); err != nil {
+	if _, err := storekit.Retry(ctx, func(ctx context.Context) (Record, error) { return a.bindLayout(ctx, req.Layout) }); err != nil {
 		return Record{}, err
 	}
 	s := search{
 		assigner: a, last: last, nowMs: max(time.Now().UnixMilli(), a.notBeforeMs),
 		claimant: Record{Layout: req.Layout, Token: rand.Text(), ReservedUntilMs: a.notBeforeMs, Host: a.node.Host, Port: a.node.Port},
 	}
-	return retry.Do(ctx, s.run)
+	return storekit.Retry(ctx, s.run)
 }
 
 // bindLayout checks the store's layout record, or creates it. Of two racing layouts only
@@ -146,7 +144,7 @@ func (a *Assigner) bindLayout(ctx context.Context, layout string) (Record, error
 
 func (a *Assigner) checkLayout(r Record, layout string) error {
 	if r.Layout != layout {
-		return Permanent(idrange.LayoutMismatch(a.name, r.Layout, layout))
+		return Permanent(storekit.LayoutMismatch(a.name, r.Layout, layout))
 	}
 	return nil
 }
@@ -170,7 +168,7 @@ func (a *Assigner) List(ctx context.Context) (layout string, records []Record, e
 func (a *Assigner) pages(ctx context.Context, first, last int64) iter.Seq2[[]Record, error] {
 	return func(yield func([]Record, error) bool) {
 		for {
-			page, err := retry.Do(ctx, func(ctx context.Context) ([]Record, error) { return a.list(ctx, first, last, pageSize) })
+			page, err := storekit.Retry(ctx, func(ctx context.Context) ([]Record, error) { return a.list(ctx, first, last, pageSize) })
 			if !yield(page, err) || len(page) < pageSize || page[len(page)-1].ID == last {
 				return
 			}

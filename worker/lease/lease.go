@@ -39,7 +39,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/retry"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -50,7 +50,7 @@ const maxWrites = 8
 // start that it accepts. It gives [ErrConflict] if someone else was first.
 func (a *Assigner) claim(ctx context.Context, found, claimant Record) (Record, error) {
 	unsure := false // an earlier attempt may have been written, or may yet be
-	return retry.Do(ctx, func(ctx context.Context) (Record, error) {
+	return storekit.Retry(ctx, func(ctx context.Context) (Record, error) {
 		if unsure {
 			stored, err := a.read(ctx, found.ID)
 			if err != nil {
@@ -171,7 +171,7 @@ func (a *Assigner) swap(ctx context.Context, old, next Record) (_ Record, err er
 // call makes one call to the store. An answer that comes after the context has ended does
 // not count: PostgreSQL reports a commit as done when its wait for a standby is cancelled.
 func call[T any](ctx context.Context, f func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, retry.CallTimeout)
+	ctx, cancel := context.WithTimeout(ctx, storekit.CallTimeout)
 	defer cancel()
 	v, err := f(ctx)
 	if err == nil {

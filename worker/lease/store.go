@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/retry"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 )
 
 // LayoutID is the ID of the record that names the store's layout. It is never leased.
@@ -84,4 +84,4 @@ var ErrConflict = errors.New("the record has changed")
 
 // Permanent marks a store's error as one that another attempt would meet again, such
 // as a missing right, so that a start fails at once. It returns nil for nil.
-func Permanent(err error) error { return retry.Permanent(err) }
+func Permanent(err error) error { return storekit.Permanent(err) }

@@ -1,5 +1,4 @@
-// Package label describes this process in text that fits any store's columns.
-package label
+package storekit
 
 import (
 	"cmp"
@@ -16,7 +15,7 @@ const maxLength = 64 // the width of HOST_NAME and PORT in MySQL
 func Node(host, port string) (worker.Node, error) {
 	node := worker.Describe()
 	node.Host, node.Port = cmp.Or(host, fit(node.Host)), cmp.Or(port, fit(node.Port))
-	return node, errors.Join(check("Host", host), check("Port", port))
+	return node, errors.Join(checkLabel("Host", host), checkLabel("Port", port))
 }
 
 // fit makes detected text fit a column of any character set. The text only helps
@@ -31,7 +30,7 @@ func fit(s string) string {
 	return s[:min(len(s), maxLength)]
 }
 
-func check(field, s string) error {
+func checkLabel(field, s string) error {
 	if fit(s) != s {
 		return fmt.Errorf("%s is %q; want at most %d printable ASCII characters", field, s, maxLength)
 	}

@@ -3,8 +3,6 @@ package mysqlstore
 import (
 	"context"
 	"sync/atomic"
-
-	"github.com/uidgen/uidgen/internal/dberr"
 )
 
 // A clusterKind is a multi-primary cluster. Its nodes settle conflicting writes among
@@ -52,7 +50,7 @@ func (l *cluster) detect(ctx context.Context, c *session) (*clusterKind, error) 
 	for _, kind := range clusterKinds {
 		var member bool
 		err := c.GetContext(ctx, &member, "SELECT COALESCE("+kind.member+", 0)"+onWriter)
-		if dberr.Transient(err) {
+		if transient(err) {
 			return nil, err
 		}
 		if member {

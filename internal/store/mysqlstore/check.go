@@ -7,15 +7,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/dberr"
-	"github.com/uidgen/uidgen/internal/storelog"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 )
 
 // A checker decides whether a server can be trusted with worker IDs.
 type checker struct {
 	allowUnsafeFlush bool
 	log              *slog.Logger
-	clock            storelog.ClockCheck
+	clock            storekit.ClockCheck
 	warned           sync.Map // of the messages that have been logged
 }
 
@@ -32,7 +31,7 @@ func (k *checker) check(ctx context.Context, c *session) error {
 		return err
 	case isOn(readOnly):
 		// Privileged users could still write, to a replica that nobody else reads.
-		return dberr.ErrReadOnly
+		return errReadOnly
 	case flush == "0" && !k.allowUnsafeFlush:
 		return errors.New("innodb_flush_log_at_trx_commit is 0, so a server crash can repeat a worker ID; " +
 			"set it to 1, or accept the risk with AllowUnsafeFlush")

@@ -1,5 +1,4 @@
-// Package idrange checks the range of worker IDs that a store may give out.
-package idrange
+package storekit
 
 import (
 	"errors"
@@ -12,8 +11,8 @@ import (
 // A Range is Count worker IDs from First on. A Count of 0 means all that fit.
 type Range struct{ First, Count int64 }
 
-// New checks a config's FirstID and Count.
-func New(first, count int64) (Range, error) {
+// NewRange checks a config's FirstID and Count.
+func NewRange(first, count int64) (Range, error) {
 	if first < 0 || count < 0 || count > math.MaxInt64-first {
 		return Range{}, fmt.Errorf("FirstID is %d and Count is %d; want both 0 or more, within the layout's worker IDs", first, count)
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/uidgen/uidgen/internal/retry"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 )
 
 // A Schema is the script that creates the two tables, under any names.
@@ -51,7 +51,7 @@ func (s Schema) Apply(ctx context.Context, db *sql.DB) error {
 		return err
 	}
 	for i, t := range s.tables {
-		_, err := retry.Do(ctx, func(ctx context.Context) (struct{}, error) {
+		_, err := storekit.Retry(ctx, func(ctx context.Context) (struct{}, error) {
 			return struct{}{}, p.run(ctx, func(c *session) error {
 				if _, found, err := t.engine(ctx, c); found || err != nil {
 					return err

@@ -7,7 +7,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/dberr"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -71,7 +70,7 @@ func (s *Store) look(ctx context.Context, read func(context.Context, *session) e
 	ctx, cancel := context.WithTimeout(ctx, lookWait)
 	defer cancel()
 	_ = s.pool.run(ctx, func(c *session) error {
-		if err := read(ctx, c); dberr.Transient(err) {
+		if err := read(ctx, c); transient(err) {
 			return err
 		}
 		return nil // a missing table, right or row is no reason to drop the connection

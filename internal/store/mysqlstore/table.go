@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/uidgen/uidgen/internal/sqlconn"
+	"github.com/uidgen/uidgen/internal/store/sqlconn"
 )
 
 // A table is a name that is safe to put into SQL.

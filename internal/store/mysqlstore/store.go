@@ -16,8 +16,7 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/uidgen/uidgen/internal/label"
-	"github.com/uidgen/uidgen/internal/storelog"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -43,13 +42,13 @@ type Store struct {
 func New(db *sql.DB, cfg Config) (*Store, error) {
 	p, dbErr := newPool(db)
 	nodes, leases, tablesErr := newTables(cfg.Table, cfg.LeaseTable)
-	node, nodeErr := label.Node(cfg.Host, cfg.Port)
+	node, nodeErr := storekit.Node(cfg.Host, cfg.Port)
 	if err := errors.Join(dbErr, tablesErr, nodeErr); err != nil {
 		return nil, err
 	}
 	return &Store{
 		pool: p, nodes: nodes, leases: leases, node: node,
-		checker: checker{allowUnsafeFlush: cfg.AllowUnsafeFlush, log: storelog.New(cfg.Logger)},
+		checker: checker{allowUnsafeFlush: cfg.AllowUnsafeFlush, log: storekit.NewLogger(cfg.Logger)},
 	}, nil
 }
 

@@ -18,8 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/sqlconn"
-	"github.com/uidgen/uidgen/internal/storelog"
+	"github.com/uidgen/uidgen/internal/store/sqlconn"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -47,7 +47,7 @@ type Store struct {
 	log              *slog.Logger
 
 	located       atomic.Pointer[table] // with its schema; set once
-	clock         storelog.ClockCheck
+	clock         storekit.ClockCheck
 	warnedOfFsync atomic.Bool
 }
 
@@ -60,7 +60,7 @@ func New(db *sql.DB, cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db: db, table: t, allowUnsafeFlush: cfg.AllowUnsafeFlush, log: storelog.New(cfg.Logger)}, nil
+	return &Store{db: db, table: t, allowUnsafeFlush: cfg.AllowUnsafeFlush, log: storekit.NewLogger(cfg.Logger)}, nil
 }
 
 // String names the store in errors.

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/dberr"
-	"github.com/uidgen/uidgen/internal/sqlconn"
+	"github.com/uidgen/uidgen/internal/store/sqlconn"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -98,7 +97,7 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 		return err
 	})
 	switch {
-	case dberr.LostRace(err):
+	case lostRace(err):
 		return "", fmt.Errorf("%w: %w", lease.ErrConflict, err)
 	case err != nil:
 		return "", err
@@ -114,7 +113,7 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 func (s *Store) insertLease(ctx context.Context, c *session, r lease.Record, ttl time.Duration) (bool, error) {
 	err := c.exec(ctx, "INSERT INTO "+s.leases.quoted()+" ("+leaseColumns+") VALUES (?, ?, ?, "+expirySQL+", ?, 1, ?, ?)",
 		r.ID, r.Layout, sql.NullString{String: r.Token, Valid: r.Token != ""}, ttl.Microseconds(), r.ReservedUntilMs, r.Host, r.Port)
-	if dberr.Is(err, dberr.DuplicateKey) {
+	if hasNumber(err, duplicateKey) {
 		return false, nil
 	}
 	return err == nil, err

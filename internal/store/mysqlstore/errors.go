@@ -1,5 +1,6 @@
-// Package dberr classifies MySQL errors and says what to do about them.
-package dberr
+package mysqlstore
+
+// What MySQL's errors mean, and what to do about them.
 
 import (
 	"context"
@@ -15,19 +16,19 @@ import (
 
 // Server error numbers that callers act on.
 const (
-	DuplicateKey  = 1062
-	NoTable       = 1146
-	InTransaction = 1568 // SET TRANSACTION came inside a transaction
+	duplicateKey  = 1062
+	noTable       = 1146
+	inTransaction = 1568 // SET TRANSACTION came inside a transaction
 )
 
-// ErrReadOnly is a server's read_only setting. It is transient, since a failover sets it
+// errReadOnly is a server's read_only setting. It is transient, since a failover sets it
 // for a moment.
-var ErrReadOnly = errors.New("the server is read-only; " + hintPrimary)
+var errReadOnly = errors.New("the server is read-only; " + hintPrimary)
 
 const hintPrimary = "unless a failover is under way, point the DSN at the writable primary"
 
-// Is reports whether err is the server error with the given number.
-func Is(err error, number uint16) bool { return numberOf(err) == number }
+// hasNumber reports whether err is the server error with the given number.
+func hasNumber(err error, number uint16) bool { return numberOf(err) == number }
 
 func numberOf(err error) uint16 {
 	if e, ok := errors.AsType[*mysql.MySQLError](err); ok {
@@ -36,23 +37,23 @@ func numberOf(err error) uint16 {
 	return 0
 }
 
-// Transient reports whether another attempt may succeed. A write that failed this
+// transient reports whether another attempt may succeed. A write that failed this
 // way may still have been committed.
-func Transient(err error) bool {
+func transient(err error) bool {
 	if e, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		return !lasting(e)
 	}
 	_, network := errors.AsType[net.Error](err) // includes context.DeadlineExceeded
 	return network || errors.Is(err, mysql.ErrInvalidConn) || errors.Is(err, driver.ErrBadConn) ||
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		errors.Is(err, context.Canceled) || errors.Is(err, ErrReadOnly)
+		errors.Is(err, context.Canceled) || errors.Is(err, errReadOnly)
 }
 
 // lasting reports whether a server error needs a person to mend it. The others cannot be
 // listed: each cluster and proxy has its own numbers for a conflict or a failover.
 func lasting(e *mysql.MySQLError) bool {
 	switch e.Number {
-	case DuplicateKey, // the nodes of a changing cluster can pick the same counter value
+	case duplicateKey, // the nodes of a changing cluster can pick the same counter value
 		1203, 1226: // the user has too many connections
 		return false
 	case 1130, 1820, 1862, 3118, 3159, 4151, // the host, the account or a plain connection is refused
@@ -67,9 +68,9 @@ func lasting(e *mysql.MySQLError) bool {
 	return false
 }
 
-// LostRace reports whether a write was rolled back because another one changed the same
+// lostRace reports whether a write was rolled back because another one changed the same
 // row. That is how a cluster answers a write to a node that lags.
-func LostRace(err error) bool {
+func lostRace(err error) bool {
 	switch numberOf(err) {
 	case 1020, 1213, 3101:
 		return true
@@ -85,12 +86,12 @@ func unreachable(err error) bool {
 	return ok && e.Op == "dial"
 }
 
-// Explain adds the way out to an error that has a known one. A timeout or a broken
+// explain adds the way out to an error that has a known one. A timeout or a broken
 // connection has many causes, and gets none.
-func Explain(err error) error {
+func explain(err error) error {
 	var hint string
 	switch numberOf(err) {
-	case NoTable:
+	case noTable:
 		hint = "create the tables with schema.Apply or `uidgen schema --apply`; table names are case-sensitive"
 	case 1049:
 		hint = "create the database, or correct its name in the DSN"

@@ -1,5 +1,4 @@
-// Package storelog holds what the stores of worker IDs share to warn of risks.
-package storelog
+package storekit
 
 import (
 	"cmp"
@@ -8,8 +7,8 @@ import (
 	"time"
 )
 
-// New returns the logger for a store, given its config's, which may be nil.
-func New(log *slog.Logger) *slog.Logger {
+// NewLogger returns the logger for a store, given its config's, which may be nil.
+func NewLogger(log *slog.Logger) *slog.Logger {
 	return slog.New(impatientHandler{cmp.Or(log, slog.Default()).Handler()})
 }
 

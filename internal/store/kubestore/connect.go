@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/storelog"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -50,7 +50,7 @@ func New(cfg Config) (*Store, error) {
 		client:    &client,
 		leases:    server.JoinPath("apis/coordination.k8s.io/v1/namespaces", cfg.Namespace, "leases"),
 		namespace: cfg.Namespace,
-		log:       storelog.New(cfg.Logger),
+		log:       storekit.NewLogger(cfg.Logger),
 	}}, nil
 }
 

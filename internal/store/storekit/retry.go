@@ -1,5 +1,6 @@
-// Package retry repeats calls to a store that fail with transient errors.
-package retry
+// Package storekit holds what all stores of worker IDs do alike: retrying, checking a range
+// of worker IDs, describing this process, and warning of a wrong clock.
+package storekit
 
 import (
 	"context"
@@ -14,15 +15,15 @@ const (
 	// CallTimeout bounds one call to a store, so that a dead connection is left.
 	CallTimeout = 5 * time.Second
 
-	// Limit is how long [Do] goes on starting attempts.
-	Limit = 15 * time.Second
+	// RetryLimit is how long [Retry] goes on starting attempts.
+	RetryLimit = 15 * time.Second
 
 	maxAttempts = 8 // their pauses add up to about 6 s
 )
 
-// Do runs attempt until it succeeds, its error is [Permanent], or the attempts or the
+// Retry runs attempt until it succeeds, its error is [Permanent], or the attempts or the
 // time are used up. The error that it returns is permanent, so calls can be nested.
-func Do[T any](ctx context.Context, attempt func(context.Context) (T, error)) (T, error) {
+func Retry[T any](ctx context.Context, attempt func(context.Context) (T, error)) (T, error) {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.Multiplier = 50*time.Millisecond, 2
 	var last error
@@ -31,7 +32,7 @@ func Do[T any](ctx context.Context, attempt func(context.Context) (T, error)) (T
 			return v, backoff.Permanent(last)
 		}
 		return v, last
-	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(maxAttempts), backoff.WithMaxElapsedTime(Limit))
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(maxAttempts), backoff.WithMaxElapsedTime(RetryLimit))
 	if err != nil && ctx.Err() != nil && !errors.Is(last, ctx.Err()) {
 		last = fmt.Errorf("%w, after: %w", ctx.Err(), last)
 	}

@@ -5,8 +5,7 @@ import (
 	"database/sql"
 	"math"
 
-	"github.com/uidgen/uidgen/internal/dberr"
-	"github.com/uidgen/uidgen/internal/sqlconn"
+	"github.com/uidgen/uidgen/internal/store/sqlconn"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -31,12 +30,12 @@ func (s *Store) Survey(ctx context.Context, newest int) (found Survey, err error
 			return err
 		}
 		leases, leasesErr := s.selectLeases(ctx, c, lease.LayoutID, math.MaxInt64, math.MaxInt)
-		if leasesErr != nil && !dberr.Is(leasesErr, dberr.NoTable) {
+		if leasesErr != nil && !hasNumber(leasesErr, noTable) {
 			return leasesErr
 		}
 		found = Survey{Leases: leases}
 		err := s.surveyNodes(ctx, c, newest, &found)
-		if dberr.Is(err, dberr.NoTable) {
+		if hasNumber(err, noTable) {
 			return leasesErr
 		}
 		return err

@@ -1,4 +1,4 @@
-package storelog
+package storekit
 
 import (
 	"log/slog"

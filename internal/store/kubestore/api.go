@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/storelog"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -29,7 +29,7 @@ type api struct {
 	leases    *url.URL
 	namespace string
 	clock     serverClock
-	skew      storelog.ClockCheck
+	skew      storekit.ClockCheck
 	log       *slog.Logger
 }
 

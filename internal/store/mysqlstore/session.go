@@ -9,9 +9,8 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/uidgen/uidgen/internal/dberr"
-	"github.com/uidgen/uidgen/internal/retry"
-	"github.com/uidgen/uidgen/internal/sqlconn"
+	"github.com/uidgen/uidgen/internal/store/sqlconn"
+	"github.com/uidgen/uidgen/internal/store/storekit"
 )
 
 // onWriter ends a SELECT of variables, so that a splitter sends it to the writer. With
@@ -64,8 +63,8 @@ func (p pool) run(ctx context.Context, f func(*session) error) error {
 
 // runRetrying repeats run after transient errors, with a time limit on each attempt.
 func (p pool) runRetrying(ctx context.Context, f func(context.Context, *session) error) error {
-	_, err := retry.Do(ctx, func(ctx context.Context) (struct{}, error) {
-		ctx, cancel := context.WithTimeout(ctx, retry.CallTimeout)
+	_, err := storekit.Retry(ctx, func(ctx context.Context) (struct{}, error) {
+		ctx, cancel := context.WithTimeout(ctx, storekit.CallTimeout)
 		defer cancel()
 		return struct{}{}, p.run(ctx, func(c *session) error { return f(ctx, c) })
 	})
@@ -73,10 +72,10 @@ func (p pool) runRetrying(ctx context.Context, f func(context.Context, *session)
 }
 
 func classify(err error) error {
-	if err = dberr.Explain(err); dberr.Transient(err) {
+	if err = explain(err); transient(err) {
 		return err
 	}
-	return retry.Permanent(err)
+	return storekit.Permanent(err)
 }
 
 // begin opens a transaction whose reads neither lock rows nor see uncommitted ones,
@@ -85,7 +84,7 @@ func (c *session) begin(ctx context.Context) error {
 	// This binds one transaction only. It is refused on a connection that came inside a
 	// transaction, as completion_type=CHAIN leaves it; the session's level then serves.
 	err := c.exec(ctx, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-	if err != nil && !dberr.Is(err, dberr.InTransaction) {
+	if err != nil && !hasNumber(err, inTransaction) {
 		return err
 	}
 	return c.exec(ctx, "START TRANSACTION")
