@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -43,7 +44,7 @@ func (l *fileLease) Reserve(ctx context.Context, need time.Time) (time.Time, err
 	if err := ctx.Err(); err != nil {
 		return time.Time{}, err
 	}
-	untilMs := max(ceilMs(need.Add(fileSpan)), l.untilMs, l.startMs)
+	untilMs := max(unixms.Ceil(need.Add(fileSpan)), l.untilMs, l.startMs)
 	err := l.write(untilMs)
 	if errors.Is(err, worker.ErrLeaseLost) {
 		err = errors.Join(err, l.lock.Unlock())
@@ -59,7 +60,7 @@ func (l *fileLease) Reserve(ctx context.Context, need time.Time) (time.Time, err
 func (l *fileLease) Release(_ context.Context, used time.Time) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	err := l.write(max(l.startMs, ceilMs(used)))
+	err := l.write(max(l.startMs, unixms.Ceil(used)))
 	if errors.Is(err, worker.ErrLeaseLost) {
 		err = nil // there is nothing left to give back
 	}
@@ -93,6 +94,3 @@ func (l *fileLease) checkLock() error {
 	}
 	return nil
 }
-
-// ceilMs rounds up, so that stored time covers all that was used.
-func ceilMs(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }

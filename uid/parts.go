@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/uidgen/uidgen/internal/unixms"
 )
 
 // Parts are the fields of an ID.
@@ -89,7 +91,7 @@ func (l Layout) Range(from, to time.Time) (lo, hi ID, err error) {
 		if t.Before(l.Epoch) {
 			tick = 0
 		} else if t.Before(s.ticks.End()) {
-			tick = s.ticks.At(t.Add(-time.Nanosecond).UnixMilli()) + 1
+			tick = s.ticks.From(unixms.Ceil(t))
 		}
 		return ID(min(uint64(tick)<<(l.WorkerBits+l.SeqBits), math.MaxInt64))
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -47,7 +48,7 @@ func (k *keeper) take(ctx context.Context) error {
 	switch {
 	case grant.Lease != nil:
 		// Rounded up: a tick that began even a nanosecond before Start is not ours.
-		first = max(first, cfg.Ticks.From(grant.Lease.Start().Add(time.Millisecond-1).UnixMilli()))
+		first = max(first, cfg.Ticks.From(unixms.Ceil(grant.Lease.Start())))
 	case !grant.Disposable:
 		first = max(first, cfg.Ticks.At(now.UnixMilli())+1) // an earlier process may have used the present tick
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -67,7 +68,7 @@ func New(store Store, cfg Config) (*Assigner, error) {
 	node, nodeErr := storekit.Node(cfg.Host, cfg.Port)
 	a := &Assigner{
 		store: store, name: "the store", ids: ids, ttl: cmp.Or(cfg.TTL, defaultTTL),
-		notBeforeMs: max(ceilMs(cfg.NotBefore), 0), node: node,
+		notBeforeMs: max(unixms.Ceil(cfg.NotBefore), 0), node: node,
 	}
 	var ttlErr error
 	if a.ttl < time.Millisecond || a.ttl > maxTTL {

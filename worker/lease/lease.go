@@ -40,6 +40,7 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -101,7 +102,7 @@ func (h *holding) Reserve(ctx context.Context, need time.Time) (time.Time, error
 		return time.Time{}, fmt.Errorf("%w: it was released", worker.ErrLeaseLost)
 	}
 	written, err := h.update(ctx, func(r *Record) {
-		r.ReservedUntilMs = max(r.ReservedUntilMs, ceilMs(need.Add(h.assigner.ttl)))
+		r.ReservedUntilMs = max(r.ReservedUntilMs, unixms.Ceil(need.Add(h.assigner.ttl)))
 	})
 	if err != nil {
 		return time.Time{}, err
@@ -115,7 +116,7 @@ func (h *holding) Release(ctx context.Context, used time.Time) error {
 	defer h.mu.Unlock()
 	h.released = true // even if the write fails, since it may yet arrive
 	_, err := h.update(ctx, func(r *Record) {
-		r.Token, r.ReservedUntilMs = "", max(h.startMs, ceilMs(used))
+		r.Token, r.ReservedUntilMs = "", max(h.startMs, unixms.Ceil(used))
 	})
 	if errors.Is(err, worker.ErrLeaseLost) {
 		return nil // there is nothing left to give back
@@ -179,6 +180,3 @@ func call[T any](ctx context.Context, f func(context.Context) (T, error)) (T, er
 	}
 	return v, err
 }
-
-// ceilMs rounds up, so that stored time covers all that was used.
-func ceilMs(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }
