@@ -1,0 +1,80 @@
+// Package safelog logs through a user's handler, which may block, or draw IDs, without
+// letting it hold up a renewal, a release or a lock.
+package safelog
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+// maxPending bounds the goroutines that a blocked handler can hold. Later records are dropped.
+const maxPending = 32
+
+// A Logger hands its records to the user's handler in order, on goroutines of its own.
+type Logger struct {
+	*slog.Logger
+	queue *queue
+}
+
+// New returns a logger whose calls wait at most patience for the handler of out. A nil
+// out means [slog.Default].
+func New(out *slog.Logger, patience time.Duration) Logger {
+	q := &queue{Handler: cmp.Or(out, slog.Default()).Handler(), patience: patience}
+	return Logger{slog.New(q), q}
+}
+
+// Flush waits, with that much patience, until all records so far have been handled.
+func (l Logger) Flush(patience time.Duration) { l.queue.flush(patience) }
+
+type queue struct {
+	slog.Handler
+	patience time.Duration
+
+	mu      sync.Mutex
+	pending int
+	last    chan struct{} // closed once the newest record has been handled
+}
+
+func (q *queue) Handle(ctx context.Context, r slog.Record) error {
+	q.post(context.WithoutCancel(ctx), r.Clone())
+	q.flush(q.patience)
+	return nil
+}
+
+func (q *queue) post(ctx context.Context, r slog.Record) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.pending == maxPending {
+		return
+	}
+	before, done := q.last, make(chan struct{})
+	q.pending, q.last = q.pending+1, done
+	go func() {
+		defer close(done)
+		if before != nil {
+			<-before
+		}
+		_ = q.Handler.Handle(ctx, r) // slog.Logger ignores this error too
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if q.pending--; q.pending == 0 {
+			q.last = nil
+		}
+	}()
+}
+
+func (q *queue) flush(patience time.Duration) {
+	q.mu.Lock()
+	last := q.last
+	q.mu.Unlock()
+	if last == nil || patience <= 0 {
+		return
+	}
+	select {
+	case <-last:
+	case <-time.After(patience):
+	}
+}
