@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/uidgen/uidgen/internal/human"
+	"github.com/uidgen/uidgen/internal/plan"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -114,7 +116,7 @@ func (c *benchCmd) showProgress(ctx context.Context, g uid.Generator, began time
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			fmt.Fprintf(os.Stderr, "\r%.1fs of %v: %s IDs", time.Since(began).Seconds(), c.Duration, grouped(float64(g.Stats().Issued)))
+			fmt.Fprintf(os.Stderr, "\r%.1fs of %v: %s IDs", time.Since(began).Seconds(), c.Duration, human.Grouped(float64(g.Stats().Issued)))
 		}
 	}
 }
@@ -183,8 +185,8 @@ func report(l uid.Layout, s uid.Stats, elapsed time.Duration, ids []uid.ID, timi
 Latency     p50 %v, p99 %v, p99.9 %v (%s calls timed)
 Lead        %s borrowed; without borrowing, the layout gives %s IDs a second
 Uniqueness  ok: every goroutine's IDs rose, and no duplicates among the last %s
-`, grouped(float64(s.Issued)/elapsed.Seconds()), grouped(float64(s.Issued)), elapsed.Round(time.Millisecond),
-		at(0.5), at(0.99), at(0.999), grouped(float64(len(timings))),
-		span(s.Lead.Seconds()), grouped(rateOf(l)), grouped(float64(checked)))
+`, human.Grouped(float64(s.Issued)/elapsed.Seconds()), human.Grouped(float64(s.Issued)), elapsed.Round(time.Millisecond),
+		at(0.5), at(0.99), at(0.999), human.Grouped(float64(len(timings))),
+		human.Span(s.Lead.Seconds()), human.Grouped(plan.RateOf(l)), human.Grouped(float64(checked)))
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/assigner/postgres"
+	"github.com/uidgen/uidgen/internal/human"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -158,7 +159,7 @@ func (c census) text() string {
 	}
 	_ = table.Flush()
 	fmt.Fprintf(&b, "\n%s of %s worker IDs used (%.1f%%) under %v\n",
-		grouped(float64(c.Used)), grouped(float64(c.Total)), 100*float64(c.Used)/float64(c.Total), c.Layout)
+		human.Grouped(float64(c.Used)), human.Grouped(float64(c.Total)), 100*float64(c.Used)/float64(c.Total), c.Layout)
 	return b.String()
 }
 

@@ -1,4 +1,4 @@
-package main
+package plan
 
 // Layouts whose IDs lie above those of an earlier generator.
 
@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/human"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -23,45 +24,45 @@ func isAbove(l uid.Layout, id uid.ID, now time.Time) bool {
 
 // layoutAbove returns the layout with the fewest time bits that fits. Each bit that
 // time takes from the other fields halves the pace at which IDs grow. That doubles
-// how long the numbers above c.Above last, and how far back the epoch must lie.
-func (c *planCmd) layoutAbove(now time.Time) (uid.Layout, error) {
-	if c.JSSafe && c.Above >= 1<<jsSafeBits {
+// how long the numbers above n.Above last, and how far back the epoch must lie.
+func (n Needs) layoutAbove(now time.Time) (uid.Layout, error) {
+	if n.JSSafe && n.Above >= 1<<jsSafeBits {
 		return uid.Layout{}, fmt.Errorf("no layout fits: %v is already past the %d bits of a JavaScript number; drop --js-safe and send IDs as strings",
-			c.Above, jsSafeBits)
+			n.Above, jsSafeBits)
 	}
-	seqBits, workerBits := bitsFor(c.Rate), bitsFor(min(c.disposableIDs(), c.leasedIDs())+1)
+	seqBits, workerBits := bitsFor(n.Rate), bitsFor(min(n.disposableIDs(), n.leasedIDs())+1)
 	why := fmt.Sprintf("--rate and --nodes need %d sequence bits and %d worker bits", seqBits, workerBits)
 	longest := 0.0
-	for timeBits := 1; timeBits+workerBits+seqBits <= c.bits(); timeBits++ {
-		l := c.withTimeBits(timeBits, now)
+	for timeBits := 1; timeBits+workerBits+seqBits <= n.bits(); timeBits++ {
+		l := n.withTimeBits(timeBits, now)
 		if l.Validate() != nil {
 			why = "more time bits would put the epoch before the year 1"
 			break
 		}
-		if longest = secondsLeft(l, now); longest >= c.seconds() {
+		if longest = secondsLeft(l, now); longest >= n.seconds() {
 			return l, nil
 		}
 	}
 
-	left := fmt.Sprintf("%.3g%% of the %d-bit IDs are above %v", math.Ldexp(100*float64(math.MaxInt64>>(idBits-c.bits())-c.Above), -c.bits()), c.bits(), c.Above)
+	left := fmt.Sprintf("%.3g%% of the %d-bit IDs are above %v", math.Ldexp(100*float64(math.MaxInt64>>(idBits-n.bits())-n.Above), -n.bits()), n.bits(), n.Above)
 	const fallback = `let new IDs sort below the old ones, as "Moving in" in the manual shows for Java`
 	if longest <= 0 {
 		return uid.Layout{}, fmt.Errorf("no layout fits: %s, and no layout can start among them, since %s; plan for less, or %s", left, why, fallback)
 	}
 	return uid.Layout{}, fmt.Errorf("no layout fits: %s, and they last %s at most, since %s; %s, or %s",
-		left, span(longest), why, c.wayOut(), fallback)
+		left, human.Span(longest), why, n.wayOut(), fallback)
 }
 
 // withTimeBits divides the other bits, and sets the epoch to the last midnight that
-// puts now's tick above c.Above.
-func (c *planCmd) withTimeBits(timeBits int, now time.Time) uid.Layout {
-	rest, seqBits := c.bits()-timeBits, bitsFor(c.Rate)
-	workerBits := bitsFor(c.disposableIDs() + 1)
+// puts now's tick above n.Above.
+func (n Needs) withTimeBits(timeBits int, now time.Time) uid.Layout {
+	rest, seqBits := n.bits()-timeBits, bitsFor(n.Rate)
+	workerBits := bitsFor(n.disposableIDs() + 1)
 	if workerBits+seqBits > rest {
-		workerBits = bitsFor(c.leasedIDs() + 1)
+		workerBits = bitsFor(n.leasedIDs() + 1)
 	}
 	seqBits = max(seqBits, min(usualSeqBits, rest-workerBits))
-	latest := time.Unix(now.Unix()-int64(c.Above)>>rest-1, 0)
+	latest := time.Unix(now.Unix()-int64(n.Above)>>rest-1, 0)
 	return uid.Layout{
 		TimeBits: timeBits, WorkerBits: rest - seqBits, SeqBits: seqBits,
 		Epoch: latest.UTC().Truncate(24 * time.Hour), Tick: time.Second,

@@ -1,4 +1,4 @@
-package main
+package plan
 
 import (
 	"math"
@@ -20,8 +20,8 @@ func lowestIDAt(t *testing.T, l uid.Layout, at time.Time) uid.ID {
 	return id
 }
 
-func planAbove(id uid.ID) planCmd {
-	return planCmd{Rate: 1000, Nodes: 10, Starts: 1, Years: 30, Above: id}
+func planAbove(id uid.ID) Needs {
+	return Needs{Rate: 1000, Nodes: 10, Starts: 1, Years: 30, Above: id}
 }
 
 func TestPlanAbove(t *testing.T) {
@@ -36,8 +36,8 @@ func TestPlanAbove(t *testing.T) {
 		standardNow - 1: {"=standard\n"},
 		standardNow:     {"=twitter\nUIDGEN_ASSIGNER=leased\n", "at most 1,003 for leases"},
 	} {
-		c := planAbove(above)
-		text, err := c.plan(planDay)
+		n := planAbove(above)
+		text, err := n.Recommend(planDay)
 		require.NoError(t, err)
 		for _, want := range want {
 			assert.Contains(t, text, want)
@@ -46,13 +46,12 @@ func TestPlanAbove(t *testing.T) {
 }
 
 func TestPlanAboveReportsOnALayout(t *testing.T) {
-	c := planAbove(lowestIDAt(t, uid.Standard(), planDay.Add(time.Hour)))
+	n := planAbove(lowestIDAt(t, uid.Standard(), planDay.Add(time.Hour)))
 	for l, want := range map[uid.Layout]string{
 		uid.Standard(): "from 2026-06-01T16:00:01Z on",
 		uid.Mini():     "no tick after",
 	} {
-		c.Layout = l
-		text, err := c.plan(planDay)
+		text, err := n.Check(l, planDay)
 		require.ErrorContains(t, err, "unset UIDGEN_LAYOUT")
 		assert.Contains(t, text, want)
 		assert.Regexp(t, "does not fit: .*not above", text)
@@ -60,14 +59,14 @@ func TestPlanAboveReportsOnALayout(t *testing.T) {
 }
 
 func TestPlanAboveSaysWhyNothingFits(t *testing.T) {
-	for want, c := range map[string]planCmd{
+	for want, n := range map[string]Needs{
 		"past the 53 bits": {Nodes: 1, Years: 1, Above: 1 << 53, JSSafe: true},
 		"0% of the 63-bit IDs .* no layout can start": planAbove(math.MaxInt64),
 		"1% .* 10.9 years at most, .* year 1;":        planAbove(math.MaxInt64 / 100 * 99),
 		"50% .* 17.0 years at most, .* 22 seq":        {Rate: 4e6, Nodes: 1000, Starts: 1, Years: 30, Above: 1 << 62},
 		"among them, .* 40 sequence bits and 31 wo":   {Rate: 1e12, Nodes: 1e9, Starts: 1, Years: 30, Above: 1},
 	} {
-		_, err := c.plan(planDay)
+		_, err := n.Recommend(planDay)
 		assert.Regexp(t, "^no layout fits: .*"+want, err)
 	}
 }
@@ -79,26 +78,26 @@ func TestPlansLieAboveAndLast(t *testing.T) {
 	presets, own, refused := 0, 0, 0
 	for range 3000 {
 		now := planDay.Add(time.Duration(rng.Int64N(int64(20 * 365 * 24 * time.Hour))))
-		c := planCmd{Rate: upTo(1e7), Nodes: upTo(1e4), Starts: max(upTo(50)-2, 0), Years: upTo(1e5) / 100, JSSafe: rng.IntN(4) == 0}
-		largest := int64(math.MaxInt64) >> (63 - c.bits())
-		if c.Above = uid.ID(1 + rng.Int64N(largest)>>rng.IntN(12)); rng.IntN(2) == 0 {
-			c.Above = uid.ID(largest) - c.Above
+		n := Needs{Rate: upTo(1e7), Nodes: upTo(1e4), Starts: max(upTo(50)-2, 0), Years: upTo(1e5) / 100, JSSafe: rng.IntN(4) == 0}
+		largest := int64(math.MaxInt64) >> (63 - n.bits())
+		if n.Above = uid.ID(1 + rng.Int64N(largest)>>rng.IntN(12)); rng.IntN(2) == 0 {
+			n.Above = uid.ID(largest) - n.Above
 		}
-		require.NoError(t, c.Validate())
+		require.NoError(t, n.Validate())
 
-		text, err := c.plan(now)
+		text, err := n.Recommend(now)
 		if err != nil {
-			require.Zero(t, searchLayouts(c, now), "%+v at %v: %v", c, now, err)
+			require.Zero(t, searchLayouts(n, now), "%+v at %v: %v", n, now, err)
 			refused++
 			continue
 		}
 		settings := strings.Fields(strings.ReplaceAll(text, "=", " "))
 		l, err := uid.ParseLayout(settings[1])
 		require.NoError(t, err)
-		require.True(t, meets(c, l, now, settings[3] == "disposable"), "%+v at %v:\n%s", c, now, text)
-		require.Equal(t, []string{"UIDGEN_AFTER", c.Above.String()}, settings[4:6])
+		require.True(t, meets(n, l, now, settings[3] == "disposable"), "%+v at %v:\n%s", n, now, text)
+		require.Equal(t, []string{"UIDGEN_AFTER", n.Above.String()}, settings[4:6])
 		if strings.Contains(settings[1], "@") {
-			require.Zero(t, searchPresets(c, now), "%+v at %v:\n%s", c, now, text)
+			require.Zero(t, searchPresets(n, now), "%+v at %v:\n%s", n, now, text)
 			own++
 		} else {
 			presets++
@@ -107,27 +106,27 @@ func TestPlansLieAboveAndLast(t *testing.T) {
 	assert.Greater(t, min(presets, own, refused), 200, "%d presets, %d others, %d refused", presets, own, refused)
 }
 
-// meets reports whether l gives what c asks for, under one kind of worker ID.
-func meets(c planCmd, l uid.Layout, now time.Time, disposable bool) bool {
-	workers := 2 * c.Nodes
+// meets reports whether l gives what n asks for, under one kind of worker ID.
+func meets(n Needs, l uid.Layout, now time.Time, disposable bool) bool {
+	workers := 2 * n.Nodes
 	if disposable {
-		workers = c.Nodes + c.Nodes*c.Starts*c.Years*365.25
+		workers = n.Nodes + n.Nodes*n.Starts*n.Years*365.25
 	}
 	lowest, err := l.Compose(uid.Parts{Time: now})
-	if err != nil || lowest <= c.Above {
+	if err != nil || lowest <= n.Above {
 		return false
 	}
 	last, err := l.Compose(uid.Parts{
-		Time:     time.Unix(now.Unix()+int64(c.Years*365.25*24*60*60)-1, 0),
+		Time:     time.Unix(now.Unix()+int64(n.Years*365.25*24*60*60)-1, 0),
 		Worker:   int64(math.Ceil(workers)),
-		Sequence: max(int64(math.Ceil(c.Rate*l.Tick.Seconds()))-1, 0),
+		Sequence: max(int64(math.Ceil(n.Rate*l.Tick.Seconds()))-1, 0),
 	})
-	return err == nil && (!c.JSSafe || last < 1<<53)
+	return err == nil && (!n.JSSafe || last < 1<<53)
 }
 
-func searchPresets(c planCmd, now time.Time) uid.Layout {
+func searchPresets(n Needs, now time.Time) uid.Layout {
 	for _, l := range []uid.Layout{uid.Standard(), uid.Wide(), uid.Twitter(), uid.Mini(), uid.GenIDJS()} {
-		if bitsOf(l) <= c.bits() && (meets(c, l, now, true) || meets(c, l, now, false)) {
+		if bitsOf(l) <= n.bits() && (meets(n, l, now, true) || meets(n, l, now, false)) {
 			return l
 		}
 	}
@@ -136,15 +135,15 @@ func searchPresets(c planCmd, now time.Time) uid.Layout {
 
 // searchLayouts tries every split of the bits in one-second ticks, each with its
 // latest epoch at a midnight, and then the presets.
-func searchLayouts(c planCmd, now time.Time) uid.Layout {
-	for rest := 2; rest < c.bits(); rest++ {
-		epoch := time.Unix(now.Unix()-int64(c.Above)/(1<<rest)-1, 0).UTC().Truncate(24 * time.Hour)
+func searchLayouts(n Needs, now time.Time) uid.Layout {
+	for rest := 2; rest < n.bits(); rest++ {
+		epoch := time.Unix(now.Unix()-int64(n.Above)/(1<<rest)-1, 0).UTC().Truncate(24 * time.Hour)
 		for seq := 1; seq < rest && epoch.Year() > 0; seq++ {
-			l := uid.Layout{TimeBits: c.bits() - rest, WorkerBits: rest - seq, SeqBits: seq, Epoch: epoch, Tick: time.Second}
-			if meets(c, l, now, true) || meets(c, l, now, false) {
+			l := uid.Layout{TimeBits: n.bits() - rest, WorkerBits: rest - seq, SeqBits: seq, Epoch: epoch, Tick: time.Second}
+			if meets(n, l, now, true) || meets(n, l, now, false) {
 				return l
 			}
 		}
 	}
-	return searchPresets(c, now)
+	return searchPresets(n, now)
 }
