@@ -18,7 +18,7 @@ test-each = printf '%s\n' $(1) | xargs -P 2 -I {} go -C {} test -count=1 -timeou
 
 # The folders of the integration module that have tests. A new one is part of `make test`.
 TESTED := $(sort $(patsubst integration/%,./%,$(dir $(shell find integration -name '*_test.go'))))
-HEAVY := ./kubernetes/ ./cluster/ ./etcd/
+HEAVY := ./kubernetes/ ./cluster/ ./examples/etcd/
 PACKAGES ?= $(filter-out $(HEAVY) ./compat/,$(TESTED))
 
 .PHONY: test unit integration test-heavy compat soak fuzz bench bench-stores lint portable
@@ -40,11 +40,11 @@ test-heavy:
 compat:
 	$(call with,mysql) $(call test-each,./compat/)
 
-fleet-file := $(call with,) go test -run '^TestFleetOnFiles$$'
-fleet-mysql := $(call with,mysql) go test -run '^TestFleet$$'
+fleet-file := $(call with,) go -C files test -run '^TestFleet$$'
+fleet-mysql := $(call with,mysql) go -C mysql test -run '^TestFleet$$'
 fleet-postgres := $(call with,postgres) go -C postgres test -run '^TestFleet$$'
 fleet-kubernetes := $(call with,kubernetes) go -C kubernetes test -run '^TestFleet$$'
-fleet-etcd := $(call with,kubernetes) go -C etcd test -run '^TestFleet$$'
+fleet-etcd := $(call with,kubernetes) go -C examples/etcd test -run '^TestFleet$$'
 
 soak:
 	$(or $(fleet-$(STORE)),$(error STORE is $(STORE); want mysql, postgres, kubernetes, etcd or file)) -timeout 0 -soak $(SOAK)
@@ -63,7 +63,7 @@ bench:
 	cd integration && go run ./bench/report ../docs/bench.svg <"$(RESULTS)"
 
 bench-stores:
-	$(call with,mysql postgres kubernetes) go test -run '^$$' -bench . -benchtime 1x -p 1 -timeout 30m . ./postgres ./kubernetes ./etcd
+	$(call with,mysql postgres kubernetes) go test -run '^$$' -bench . -benchtime 1x -p 1 -timeout 30m ./mysql ./postgres ./kubernetes ./examples/etcd
 
 lint: $(LINT)
 	test -z "$$(gofmt -l $$(git ls-files '*.go') | tee /dev/stderr)"

@@ -1,5 +1,6 @@
-// Package integration tests uidgen on real MySQL servers and in real processes. The
-// packages below it do so for the other stores, for clusters and against the release.
+// Package integration tests the main module as a program outside it meets it. The folders
+// below test each store on real servers, the built command, and today's code against the
+// releases. The folder examples has the programs that users copy.
 //
 // It is a module of its own, so that users get none of its dependencies. Its tests
 // send Unix signals, and so need Linux or macOS.

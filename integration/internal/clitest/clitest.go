@@ -2,6 +2,7 @@
 package clitest
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/uid"
 )
@@ -96,6 +98,14 @@ func (s *Shell) OK(args string) string {
 	r := s.Run(args)
 	require.Zero(s.T, r.Status, "uidgen %s: %s", args, r.Stderr)
 	return r.Stdout
+}
+
+// Workers returns what `uidgen workers` lists.
+func (s *Shell) Workers() []assigner.Worker {
+	s.T.Helper()
+	var list struct{ Workers []assigner.Worker }
+	require.NoError(s.T, json.Unmarshal([]byte(s.OK("workers --format json")), &list))
+	return list.Workers
 }
 
 // Refuses checks that a command failed, printed no result, and named the cause.

@@ -1,4 +1,4 @@
-package integration
+package mysql_test
 
 import (
 	"database/sql"
@@ -13,12 +13,6 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/worker"
 )
-
-func TestFleetOnFiles(t *testing.T) {
-	fleet.Run(t, fleet.Store{Name: "file", Setup: func(t *testing.T) (string, []fleet.Outage) {
-		return "file " + t.TempDir(), nil
-	}})
-}
 
 func TestFleet(t *testing.T) {
 	fleet.Run(t, breakableMySQL("ranged"), breakableMySQL("minted"))
@@ -38,14 +32,11 @@ func breakableMySQL(mode string) fleet.Store {
 	}}
 }
 
-// openFleetStore opens "file DIR", "ranged DSN" or "minted DSN".
+// openFleetStore opens "ranged DSN" or "minted DSN".
 func openFleetStore(target string) (worker.Assigner, error) {
-	mode, where, _ := strings.Cut(target, " ")
-	if mode == "file" {
-		return assigner.NewFile(assigner.FileConfig{Dir: where, Count: fleet.IDs})
-	}
+	mode, dsn, _ := strings.Cut(target, " ")
 	_ = mysql.SetLogger(new(mysql.NopLogger)) // it fails only for nil
-	db, err := sql.Open("mysql", where)
+	db, err := sql.Open("mysql", dsn)
 	if err != nil {
 		return nil, err
 	}

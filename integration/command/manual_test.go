@@ -1,4 +1,4 @@
-package integration
+package command_test
 
 // The examples of docs/command.md, as they are written.
 

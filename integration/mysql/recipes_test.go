@@ -1,4 +1,4 @@
-package integration
+package mysql_test
 
 // The recipes of the docs, run as they are written. Each test also shows that the
 // fault is real without its recipe.
@@ -159,30 +159,6 @@ func TestRecipeForRetiringAWorkerID(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, until, list.Workers[0].ReservedUntil)
 	assert.WithinRange(t, list.Workers[0].Expires, until, until.Add(time.Second), "it comes back by itself")
-}
-
-func TestRecipeForADamagedStateFile(t *testing.T) {
-	dir := t.TempDir()
-	assignFrom := func(first int64) error {
-		f, err := assigner.NewFile(assigner.FileConfig{Dir: dir, FirstID: first, Count: 1})
-		require.NoError(t, err)
-		g, err := f.Assign(t.Context(), request(6))
-		if err != nil {
-			return err
-		}
-		return g.Lease.Release(t.Context(), time.Now())
-	}
-	require.NoError(t, assignFrom(0))
-	for _, name := range []string{"layout.json", "worker-0.json"} {
-		path := filepath.Join(dir, name)
-		require.NoError(t, os.WriteFile(path, []byte("{"), 0o600))
-		require.ErrorContains(t, assignFrom(0), path)
-		if name != "layout.json" {
-			require.NoError(t, assignFrom(1), "with the worker ID left out")
-		}
-		require.NoError(t, os.Remove(path))
-		require.NoError(t, assignFrom(0))
-	}
 }
 
 func TestMySQLSnippet(t *testing.T) {

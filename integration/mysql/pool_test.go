@@ -1,4 +1,4 @@
-package integration
+package mysql_test
 
 // The assigners on a pool that the application uses too.
 

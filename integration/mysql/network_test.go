@@ -1,4 +1,4 @@
-package integration
+package mysql_test
 
 // Connections that are cut so that a write's outcome is unknown, or arrives late.
 

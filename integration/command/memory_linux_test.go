@@ -1,4 +1,4 @@
-package integration
+package command_test
 
 import (
 	"bufio"
@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/integration/internal/clitest"
 )
 
 // peakMiB returns the most memory that a running process has had.
@@ -26,7 +28,7 @@ func peakMiB(t *testing.T, p *os.Process) (peak int) {
 }
 
 func TestNextMemoryIsFlat(t *testing.T) {
-	cmd := newShell(t).command("next -n 100000000")
+	cmd := clitest.New(t).Command("next -n 100000000")
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
@@ -40,10 +42,10 @@ func TestNextMemoryIsFlat(t *testing.T) {
 
 // Buffering these replies would take 2 GB, and holding their IDs 800 MB.
 func TestServeMemoryIsFlat(t *testing.T) {
-	s := newShell(t).serve("--layout wide --listen 127.0.0.1:0")
+	s := clitest.New(t).Serve("--layout wide --listen 127.0.0.1:0")
 	replies := make([]*bufio.Reader, 1000)
 	for i := range replies {
-		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.url, "http://"))
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.URL, "http://"))
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = conn.Close() })
 		_, err = io.WriteString(conn, "GET /ids?count=100000 HTTP/1.1\r\nHost: test\r\n\r\n")
@@ -59,5 +61,5 @@ func TestServeMemoryIsFlat(t *testing.T) {
 		}
 		require.NoError(t, reply.Body.Close()) // reads it to the end
 	}
-	assert.Less(t, peakMiB(t, s.cmd.Process), 250)
+	assert.Less(t, peakMiB(t, s.Cmd.Process), 250)
 }

@@ -1,4 +1,4 @@
-package integration
+package mysql_test
 
 // The programs of the README and the tuning page, built in a module of their own as they are written.
 
@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/proc"
@@ -56,15 +57,15 @@ const liveTraffic = `
 `
 
 // runProgram runs body as a user's main function, on an empty database.
-func runProgram(t *testing.T, body string) (r result, goMod string) {
+func runProgram(t *testing.T, body string) (r clitest.Result, goMod string) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(programHead+body+"\n}\n"), 0o600))
 	depend := strings.ReplaceAll(doctest.Snippet(t, "README.md", "go mod edit"), "../uidgen", "'"+doctest.Root(t)+"'")
 	cmd := proc.Command("sh", "-ec", "go mod init example.com/shop\n"+depend+"\ngo run .")
 	cmd.Dir, cmd.Env = dir, append(cmd.Env, "UIDGEN_DSN="+mysqltest.Any(t).NewDB(t).DSN())
-	r = finish(t, cmd)
-	require.Zero(t, r.status, r.stderr)
-	assert.Len(t, parseIDs(t, r.stdout), 1)
+	r = clitest.Finish(t, cmd)
+	require.Zero(t, r.Status, r.Stderr)
+	assert.Len(t, clitest.ParseIDs(t, r.Stdout), 1)
 
 	text, err := os.ReadFile(filepath.Join(dir, "go.mod"))
 	require.NoError(t, err)
@@ -78,5 +79,5 @@ func TestREADMEProgram(t *testing.T) {
 
 func TestBusyServiceWithABulkImport(t *testing.T) {
 	r, _ := runProgram(t, doctest.Snippet(t, "README.md", "NewLeased")+liveTraffic+doctest.Snippet(t, "docs/tuning.md", "bulk.Fill"))
-	assert.Contains(t, r.stderr, "50000000 imported; live calls waited 0 times")
+	assert.Contains(t, r.Stderr, "50000000 imported; live calls waited 0 times")
 }

@@ -1,4 +1,4 @@
-package integration
+package mysql_test
 
 // The lease table as a lease.Store.
 

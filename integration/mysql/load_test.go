@@ -1,4 +1,4 @@
-package integration
+package mysql_test
 
 // What starts and renewals cost on MySQL. Each benchmark is one whole scenario, so run
 // them with -benchtime 1x. A start that fails fails its benchmark.

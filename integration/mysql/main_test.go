@@ -1,4 +1,5 @@
-package integration
+// Package mysql_test tests the MySQL assigners on a real server, MySQL or MariaDB.
+package mysql_test
 
 import (
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/assigner"
+	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
@@ -21,7 +23,7 @@ func TestMain(m *testing.M) {
 	fleet.Child(openFleetStore)
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	defer mysqltest.Shutdown()
-	defer removeBinary()
+	defer clitest.Remove()
 	m.Run()
 }
 

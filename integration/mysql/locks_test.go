@@ -1,4 +1,4 @@
-package integration
+package mysql_test
 
 // Backups, failovers and other things that make a start wait.
 
