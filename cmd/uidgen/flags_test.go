@@ -12,8 +12,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// parseLine parses a line as a shell would: variables, then arguments. In it, ␣ is a space.
 func parseLine(t *testing.T, line string) (*cli, *kong.Context, error) {
+	t.Helper()
+	c, args := new(cli), splitLine(t, line)
+	ctx, err := newParser(c).Parse(args)
+	return c, ctx, err
+}
+
+// splitLine reads a line as a shell would: it sets the variables, and returns the
+// arguments. In the line, ␣ is a space.
+func splitLine(t *testing.T, line string) (args []string) {
 	t.Helper()
 	for _, v := range os.Environ() {
 		if name, _, _ := strings.Cut(v, "="); strings.HasPrefix(name, "UIDGEN_") {
@@ -21,7 +29,6 @@ func parseLine(t *testing.T, line string) (*cli, *kong.Context, error) {
 			require.NoError(t, os.Unsetenv(name))
 		}
 	}
-	var args []string
 	for field := range strings.SplitSeq(line, " ") {
 		field = strings.ReplaceAll(field, "␣", " ")
 		if name, value, _ := strings.Cut(field, "="); strings.HasPrefix(name, "UIDGEN_") {
@@ -30,15 +37,13 @@ func parseLine(t *testing.T, line string) (*cli, *kong.Context, error) {
 			args = append(args, field)
 		}
 	}
-	c := new(cli)
-	ctx, err := newParser(c).Parse(args)
-	return c, ctx, err
+	return args
 }
 
 // The test walks the flags, so that it covers those added later too.
 func TestEveryNumberIsDecimal(t *testing.T) {
-	tried := 0
-	for _, command := range newParser(new(cli)).Model.Children {
+	tried, parser := 0, newParser(new(cli)) // one serves all lines, since building it is slow
+	for _, command := range parser.Model.Children {
 		for _, flag := range command.Flags {
 			kind := flag.Target.Type()
 			if kind.Kind() == reflect.Pointer {
@@ -51,7 +56,7 @@ func TestEveryNumberIsDecimal(t *testing.T) {
 			for _, form := range []string{command.Name + " --" + flag.Name + "=#", flag.Envs[0] + "=# " + command.Name} {
 				for _, ten := range []string{"10", "010", "0010", `"10"`, "␣10\r"} {
 					line := strings.Replace(form, "#", ten, 1)
-					_, ctx, err := parseLine(t, line)
+					ctx, err := parser.Parse(splitLine(t, line))
 					require.NoError(t, err, line)
 					for _, got := range ctx.Flags() {
 						if got.Name == flag.Name {
@@ -61,7 +66,7 @@ func TestEveryNumberIsDecimal(t *testing.T) {
 				}
 				for _, odd := range []string{"0x10", "0o10", "0b10", "1_000", "1,000", "0x1p4", "Inf", "NaN", "10k", "", "␣"} {
 					line := strings.Replace(form, "#", odd, 1)
-					_, _, err := parseLine(t, line)
+					_, err := parser.Parse(splitLine(t, line))
 					require.Error(t, err, line)
 					assert.Regexp(t, "--"+flag.Name+": .*(decimal|blank)", err.Error(), line)
 				}

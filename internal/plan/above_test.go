@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -76,7 +77,8 @@ func TestPlansLieAboveAndLast(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
 	upTo := func(most float64) float64 { return math.Ceil(math.Pow(most, rng.Float64())) }
 	presets, own, refused := 0, 0, 0
-	for range 3000 {
+	plans := testsize.Pick(150, 3000)
+	for range plans {
 		now := planDay.Add(time.Duration(rng.Int64N(int64(20 * 365 * 24 * time.Hour))))
 		n := Needs{Rate: upTo(1e7), Nodes: upTo(1e4), Starts: max(upTo(50)-2, 0), Years: upTo(1e5) / 100, JSSafe: rng.IntN(4) == 0}
 		largest := int64(math.MaxInt64) >> (63 - n.bits())
@@ -103,7 +105,7 @@ func TestPlansLieAboveAndLast(t *testing.T) {
 			presets++
 		}
 	}
-	assert.Greater(t, min(presets, own, refused), 200, "%d presets, %d others, %d refused", presets, own, refused)
+	assert.Greater(t, min(presets, own, refused), plans/15, "%d presets, %d others, %d refused", presets, own, refused)
 }
 
 // meets reports whether l gives what n asks for, under one kind of worker ID.
