@@ -22,7 +22,7 @@ type parseCmd struct {
 
 	layoutFlag
 	Format word `enum:"text,json,baidu" default:"text" help:"text, json, or baidu for the line of the Java parseUID."`
-	Input  word `enum:"auto,decimal,base32" default:"auto" help:"auto, decimal or base32. auto reads digits as decimal, and 13 characters with a letter as base 32."`
+	Input  word `enum:"auto,decimal,base32" default:"auto" help:"auto, decimal or base32. auto reads digits as decimal, and 13 characters with a letter or a hyphen as base 32."`
 
 	AllowNegative bool `help:"Read the sign as one more bit of time, as Baidu's Java uid-generator does past its layout's end."`
 }
@@ -35,7 +35,7 @@ Example:
 	uidgen parse --layout 29/21/13@2016-09-20T00:00:00+08:00 180363646902239241`
 }
 
-// shieldNegativeIDs keeps "parse -123" from being read as a flag, by a space that bare strips.
+// shieldNegativeIDs keeps "parse -123" from being read as a flag, by a space that is trimmed later.
 func shieldNegativeIDs(args []string) []string {
 	for i, arg := range args {
 		if args[0] == "parse" && len(arg) > 1 && arg[0] == '-' && unicode.IsDigit(rune(arg[1])) {

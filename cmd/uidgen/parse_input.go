@@ -12,11 +12,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/uidgen/uidgen/internal/idtext"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -26,7 +26,7 @@ var errBlank = errors.New("the line is blank")
 
 // readID returns the one ID in text. It is negative only with --allow-negative.
 func (c *parseCmd) readID(text string) (uid.ID, error) {
-	s := bare(text)
+	s := idtext.Trim(text)
 	switch {
 	case strings.Contains(s, "\r"):
 		return 0, errors.New("its lines end in CR alone; save it with LF or CRLF")
@@ -36,10 +36,10 @@ func (c *parseCmd) readID(text string) (uid.ID, error) {
 		return 0, errBlank
 	case s[0] == '{' || s[0] == '[':
 		var object struct{ ID json.RawMessage }
-		if json.Unmarshal([]byte(s), &object) != nil || bare(string(object.ID)) == "" {
+		if json.Unmarshal([]byte(s), &object) != nil || idtext.Trim(string(object.ID)) == "" {
 			return 0, errors.New(`this JSON is not one {"id":"…"} a line; pick the IDs out first, as with jq -r '.ids[]'`)
 		}
-		s = bare(string(object.ID))
+		s = idtext.Trim(string(object.ID))
 	}
 	id, err := c.parseID(s)
 	if err != nil {
@@ -48,36 +48,22 @@ func (c *parseCmd) readID(text string) (uid.ID, error) {
 	return id, err
 }
 
-// bare strips what people and programs put around an ID: spaces, quotes, a list's
-// commas, and the = with which a spreadsheet keeps it as text.
-func bare(s string) string {
-	return strings.TrimFunc(s, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.In(r, unicode.Quotation_Mark, unicode.Cf) || strings.ContainsRune("`,;=", r)
-	})
-}
-
-func (c *parseCmd) parseID(s string) (uid.ID, error) {
-	if c.Input == "base32" {
+func (c *parseCmd) parseID(s string) (id uid.ID, err error) {
+	switch c.Input {
+	case "base32":
 		return uid.ParseBase32(s)
+	case "decimal":
+		id, err = uid.ParseID(s)
+	default:
+		id, err = idtext.Parse(s, c.layout())
 	}
-	id, err := uid.ParseID(s)
-	if s[0] == '-' {
-		if n, signedErr := strconv.ParseInt(s, 10, 64); signedErr == nil && c.AllowNegative {
+	if n, signedErr := strconv.ParseInt(s, 10, 64); s[0] == '-' && signedErr == nil {
+		if c.AllowNegative {
 			return uid.ID(n), nil
-		} else if signedErr == nil {
-			return 0, fmt.Errorf("%w; --allow-negative reads it as Java does", err)
 		}
+		return 0, fmt.Errorf("%w; --allow-negative reads it as Java does", err)
 	}
-	if c.Input == "decimal" || err == nil && s[0] != '0' {
-		return id, err
-	}
-	switch other, otherErr := uid.ParseBase32(s); {
-	case otherErr != nil:
-		return id, err
-	case strings.ContainsFunc(s, unicode.IsLetter):
-		return other, nil
-	}
-	return 0, fmt.Errorf("%q may be decimal or base 32; say which with --input", s)
+	return id, err
 }
 
 var (
@@ -101,6 +87,8 @@ func (c *parseCmd) explain(s string, err error) error {
 			delimiter = ""
 		}
 		return fmt.Errorf("it has several columns, as a CSV export does; want one ID a line, so pick its column: cut %s-f1 FILE | uidgen parse", delimiter)
+	case errors.Is(err, idtext.ErrAmbiguous):
+		return fmt.Errorf("%w, or say which with --input", err)
 	case len(c.IDs) == 0 && header.MatchString(s):
 		return fmt.Errorf("%w; if this is a header, skip it with tail -n +2", err)
 	}

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/uid/uidhttp"
+	"github.com/uidgen/uidgen/uid/uidtest"
 )
 
 func parse(input string) (stdout, stderr string, err error) {
@@ -58,9 +63,8 @@ func TestParseGoesOnAfterABadLine(t *testing.T) {
 		"1,80364E+17":              "a spreadsheet has rounded it",
 		`{"ids":["1","2"]}`:        "jq -r '.ids[]'",
 		`{"id":null}`:              "want decimal digits",
-		"012-345-678-9012":         "may be decimal or base 32",
 		"1\r2\r":                   "end in CR alone",
-		"0000000000033":            "may be decimal or base 32",
+		"0000000000033":            "write 33 for decimal, or 0-000000000033 for base 32, or say which with --input",
 		strings.Repeat("1", 4097):  "longer than 4 KiB",
 		strings.Repeat(" ", 1<<20): "longer than 4 KiB",
 	} {
@@ -102,6 +106,26 @@ func TestParseArguments(t *testing.T) {
 		_, stderr, err := parseArgs(t, line)
 		require.Error(t, err)
 		assert.Contains(t, stderr, cause)
+	}
+}
+
+func TestParseAgreesWithTheRoute(t *testing.T) {
+	route := uidhttp.New(uidtest.New())
+	for text, want := range map[string]string{
+		"0000000000001": "1", "0-000000000012": "34", "012-345-678-9012": "38390726480134178", "1234567890123": "1234567890123",
+		"07gk-7000-00801": "270892177293320193", "='12';": "12",
+		"0000000000012": "", "-1234567890123": "", "07GK70000080": "",
+	} {
+		reply := httptest.NewRecorder()
+		route.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/parse/"+url.PathEscape(text), nil))
+		stdout, _, err := parseArgs(t, "--format json -- "+text)
+		if want == "" {
+			assert.Error(t, err, text)
+			assert.Equal(t, http.StatusBadRequest, reply.Code, text)
+		} else {
+			assert.Contains(t, stdout, `"id":"`+want+`"`, text)
+			assert.Equal(t, stdout, reply.Body.String(), text)
+		}
 	}
 }
 
