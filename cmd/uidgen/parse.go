@@ -24,7 +24,10 @@ type parseCmd struct {
 	Format word `enum:"text,json,baidu" default:"text" help:"text, json, or baidu for the line of the Java parseUID."`
 	Input  word `enum:"auto,decimal,base32" default:"auto" help:"auto, decimal or base32. auto reads digits as decimal, and 13 characters with a letter or a hyphen as base 32."`
 
-	AllowNegative bool `help:"Read the sign as one more bit of time, as Baidu's Java uid-generator does past its layout's end."`
+	AllowNegative bool    `help:"Read the sign as one more bit of time, as Baidu's Java uid-generator does past its layout's end."`
+	KeyFile       setting `placeholder:"FILE" help:"Also read public IDs, with the keys in this file: one a line, in hexadecimal."`
+
+	keys [][]byte
 }
 
 func (*parseCmd) Help() string {
@@ -33,6 +36,17 @@ func (*parseCmd) Help() string {
 Example:
 
 	uidgen parse --layout 29/21/13@2016-09-20T00:00:00+08:00 180363646902239241`
+}
+
+// Validate is called by kong, which makes its error one of usage.
+func (c *parseCmd) Validate() (err error) {
+	if !c.KeyFile.set() {
+		return nil
+	}
+	if c.keys, err = readKeys(c.KeyFile.String()); err != nil {
+		return fmt.Errorf("--key-file or UIDGEN_KEY_FILE: %w", err)
+	}
+	return nil
 }
 
 // shieldNegativeIDs keeps "parse -123" from being read as a flag, by a space that is trimmed later.
@@ -55,7 +69,7 @@ func (c *parseCmd) run(stdin io.Reader, stdout, stderr io.Writer) error {
 		if err := out.Flush(); err != nil { // keeps the two streams in order
 			return err
 		}
-		_, err := fmt.Fprintf(stderr, "uidgen: %s %d: %s\n", place, n, hidePasswords(message))
+		_, err := fmt.Fprintf(stderr, "uidgen: %s %d: %s\n", place, n, hideKeys(hidePasswords(message)))
 		return err
 	}
 	bad, trustLayout, tomorrow := 0, c.given(), time.Now().Add(24*time.Hour)

@@ -49,6 +49,9 @@ func (c *parseCmd) readID(text string) (uid.ID, error) {
 }
 
 func (c *parseCmd) parseID(s string) (id uid.ID, err error) {
+	if m := likePublicID.FindStringSubmatch(s); m != nil {
+		return c.parsePublicID(m[1], s)
+	}
 	switch c.Input {
 	case "base32":
 		return uid.ParseBase32(s)
