@@ -27,7 +27,8 @@ type parseCmd struct {
 	AllowNegative bool    `help:"Read the sign as one more bit of time, as Baidu's Java uid-generator does past its layout's end."`
 	KeyFile       setting `placeholder:"FILE" help:"Also read public IDs, with the keys in this file: one a line, in hexadecimal."`
 
-	keys [][]byte
+	keys          [][]byte
+	storeVariable string // one that is set and names a store, or ""
 }
 
 func (*parseCmd) Help() string {
@@ -40,6 +41,11 @@ Example:
 
 // Validate is called by kong, which makes its error one of usage.
 func (c *parseCmd) Validate() (err error) {
+	for _, name := range []string{"UIDGEN_ASSIGNER", "UIDGEN_KUBE_NAME", "UIDGEN_DSN_FILE", "UIDGEN_DSN"} {
+		if unquote(os.Getenv(name)) != "" {
+			c.storeVariable = name
+		}
+	}
 	if !c.KeyFile.set() {
 		return nil
 	}
@@ -72,7 +78,7 @@ func (c *parseCmd) run(stdin io.Reader, stdout, stderr io.Writer) error {
 		_, err := fmt.Fprintf(stderr, "uidgen: %s %d: %s\n", place, n, hideKeys(hidePasswords(message)))
 		return err
 	}
-	bad, trustLayout, tomorrow := 0, c.given(), time.Now().Add(24*time.Hour)
+	bad, trustLayout := 0, c.given()
 	emit := func(place string, n int, text string) error {
 		p, err := c.split(text)
 		if errors.Is(err, errBlank) {
@@ -81,12 +87,15 @@ func (c *parseCmd) run(stdin io.Reader, stdout, stderr io.Writer) error {
 			bad++
 			return say(place, n, err.Error())
 		}
-		if err := c.write(out, p); err != nil || trustLayout || p.Time.Before(tomorrow) {
+		if err := c.write(out, p); err != nil || trustLayout {
 			return err
 		}
+		doubt := c.doubt(p)
+		if doubt == "" {
+			return nil
+		}
 		trustLayout = true // one note is enough
-		return say(place, n, "the standard layout is assumed, and gives a time over a day ahead; "+
-			"if the ID has another layout, name it, as in --layout twitter")
+		return say(place, n, "the standard layout is assumed, "+doubt+"; if the ID has another layout, name it, as in --layout twitter")
 	}
 
 	var err error
@@ -101,6 +110,17 @@ func (c *parseCmd) run(stdin io.Reader, stdout, stderr io.Writer) error {
 		err = fmt.Errorf("could not parse %d of the IDs", bad)
 	}
 	return err
+}
+
+// doubt says why the standard layout, which gave p, may be the wrong one, or returns "".
+func (c *parseCmd) doubt(p uid.Parts) string {
+	switch {
+	case time.Until(p.Time) > 24*time.Hour:
+		return "and gives a time over a day ahead"
+	case c.storeVariable != "": // users expect the store's layout, as "workers" shows it
+		return "since parse does not ask the store of " + c.storeVariable
+	}
+	return ""
 }
 
 func (c *parseCmd) split(text string) (uid.Parts, error) {

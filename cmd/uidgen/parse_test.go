@@ -144,6 +144,28 @@ func TestParseNotesAnAssumedLayout(t *testing.T) {
 	}
 }
 
+// A Wide ID has a likely time under Standard too, so only the note can show the mistake.
+func TestParseSaysThatItDoesNotAskTheStore(t *testing.T) {
+	id, err := uid.Wide().Compose(uid.Parts{Time: time.Now(), Worker: 2})
+	require.NoError(t, err)
+	for settings, want := range map[string]string{
+		"UIDGEN_DSN=postgres://app:hunter2@db/ids":        "UIDGEN_DSN",
+		"UIDGEN_DSN_FILE=dsn":                             "UIDGEN_DSN_FILE",
+		"UIDGEN_ASSIGNER=kubernetes":                      "UIDGEN_ASSIGNER",
+		"UIDGEN_DSN=":                                     "",
+		"UIDGEN_DSN=postgres://db/ids UIDGEN_LAYOUT=wide": "",
+	} {
+		if want != "" {
+			want = "uidgen: argument 1: the standard layout is assumed, since parse does not ask the store of " + want +
+				"; if the ID has another layout, name it, as in --layout twitter\n"
+		}
+		stdout, stderr, err := parseArgs(t, settings+" "+id.String()+" "+id.String())
+		require.NoError(t, err)
+		assert.Equal(t, 2, strings.Count(stdout, "\n"))
+		assert.Equal(t, want, stderr, settings)
+	}
+}
+
 func FuzzParseInput(f *testing.F) {
 	f.Add("1\r\n\"2\"\n\nx")
 	f.Add("\xff\xfe1\x00\n\x00")
