@@ -92,7 +92,7 @@ func NewCached(ctx context.Context, a worker.Assigner, cfg CachedConfig) (*Cache
 		_ = g.tenure.Wait(tenure.Grace) // the first error is the one to report
 		return nil, err
 	}
-	go g.run(renewed)
+	go g.fillAhead(renewed)
 	return g, nil
 }
 
@@ -129,7 +129,7 @@ func (g *CachedGenerator) wakeIfLow() {
 }
 
 // Layout returns the layout of the IDs.
-func (g *CachedGenerator) Layout() Layout { return g.cfg.Layout }
+func (g *CachedGenerator) Layout() Layout { return g.layout }
 
 // Stats returns the generator's current figures.
 func (g *CachedGenerator) Stats() Stats {
@@ -160,7 +160,7 @@ func (g *CachedGenerator) shutDown() error {
 	inHandler := g.inHandler
 	g.mu.Unlock()
 
-	err := g.tenure.Wait(g.cfg.MaxWait)
+	err := g.tenure.Wait(g.maxWait)
 	if !inHandler { // the handler may be our caller
 		<-g.done
 	}

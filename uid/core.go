@@ -3,6 +3,7 @@ package uid
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/uidgen/uidgen/internal/tenure"
 	"github.com/uidgen/uidgen/worker"
@@ -12,10 +13,11 @@ import (
 // the callers that wait for one.
 type core struct {
 	// Fixed by begin.
-	config Config
-	scale  scale
-	tenure *tenure.Tenure
-	source source
+	layout  Layout
+	maxWait time.Duration
+	scale   scale
+	tenure  *tenure.Tenure
+	source  source
 
 	mu    sync.Mutex // guards these, and the generator's own state
 	gate  *tenure.Gate
@@ -27,7 +29,7 @@ func (c *core) begin(ctx context.Context, a worker.Assigner, cfg Config, maxLead
 	if a == nil {
 		return invalidConfig("the assigner is nil; package assigner has Disposable, Leased and File")
 	}
-	c.config, c.source = cfg, src
+	c.layout, c.maxWait, c.source = cfg.Layout, cfg.MaxWait, src
 	if c.scale, err = cfg.Layout.scale(); err != nil {
 		return err
 	}

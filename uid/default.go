@@ -130,18 +130,18 @@ func (g *DefaultGenerator) enter(from int64, now time.Time) tenure.Stall {
 
 // behind returns how much longer than the rest of a tick the clock makes a caller wait.
 func (g *DefaultGenerator) behind(s tenure.Stall) time.Duration {
-	return s.Wait - g.config.Layout.tick()
+	return s.Wait - g.layout.tick()
 }
 
 func (g *DefaultGenerator) clockPatience(s tenure.Stall) time.Duration {
-	if g.behind(s) > g.config.MaxWait {
+	if g.behind(s) > g.maxWait {
 		return 0
 	}
-	return max(g.config.MaxWait, g.config.MaxWait+g.config.Layout.tick()) // the sum can overflow
+	return max(g.maxWait, g.maxWait+g.layout.tick()) // the sum can overflow
 }
 
 func (g *DefaultGenerator) overdue(s tenure.Stall) error {
-	switch maxWait := g.config.MaxWait; {
+	switch maxWait := g.maxWait; {
 	case s.Reason == tenure.ForStore:
 		return g.tenure.Err(s)
 	case g.behind(s) > maxWait:
@@ -152,7 +152,7 @@ func (g *DefaultGenerator) overdue(s tenure.Stall) error {
 }
 
 // Layout returns the layout of the IDs.
-func (g *DefaultGenerator) Layout() Layout { return g.config.Layout }
+func (g *DefaultGenerator) Layout() Layout { return g.layout }
 
 // Stats returns the generator's current figures.
 func (g *DefaultGenerator) Stats() Stats {
@@ -172,5 +172,5 @@ func (g *DefaultGenerator) shutDown() error {
 	g.unused = run{} // so every later call comes to the gate
 	g.gate.Close(g.tick)
 	g.mu.Unlock()
-	return g.tenure.Wait(g.config.MaxWait)
+	return g.tenure.Wait(g.maxWait)
 }

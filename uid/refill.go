@@ -19,7 +19,7 @@ const (
 // prime fills the ring before any taker can reach it. It waits, within MaxWait,
 // for an inherited reservation to come under MaxLead.
 func (g *CachedGenerator) prime(ctx context.Context) error {
-	deadline := time.Now().Add(g.cfg.MaxWait)
+	deadline := time.Now().Add(g.maxWait)
 	for {
 		_, stall := g.topUp() // nothing else has the generator yet, so no lock is needed
 		if stall.Reason == tenure.Ended {
@@ -38,9 +38,9 @@ func (g *CachedGenerator) prime(ctx context.Context) error {
 	return nil
 }
 
-// run is the background filler. It ignores stalls: a taker that finds the ring empty
+// fillAhead is the background filler. It ignores stalls: a taker that finds the ring empty
 // meets them too.
-func (g *CachedGenerator) run(renewed <-chan struct{}) {
+func (g *CachedGenerator) fillAhead(renewed <-chan struct{}) {
 	defer close(g.done)
 	schedule := time.Tick(g.cfg.ScheduleInterval) // nil, and so silent, unless positive
 	for {
@@ -70,7 +70,7 @@ func (g *CachedGenerator) run(renewed <-chan struct{}) {
 // that begins within the interval, or the whole interval if none does.
 func (g *CachedGenerator) untilTickStart() time.Duration {
 	ticks, now := &g.scale.ticks, g.tenure.Now()
-	interval := min(max(g.cfg.Layout.tick(), minInterval), maxInterval)
+	interval := min(max(g.layout.tick(), minInterval), maxInterval)
 	if d := ticks.Start(ticks.At(now.Add(interval).UnixMilli())).Sub(now); d > 0 {
 		return max(d, time.Millisecond) // a clock that stands still must not make it spin
 	}

@@ -145,7 +145,7 @@ func (c *core) await(ctx context.Context, w *waiter) error {
 		case tenure.ForClock:
 			deadline, again = began.Add(c.source.clockPatience(stall)), stall.Wait
 		case tenure.ForStore:
-			deadline, again = c.tenure.StoreDeadline(stall, began), c.config.MaxWait
+			deadline, again = c.tenure.StoreDeadline(stall, began), c.maxWait
 		default:
 			return c.tenure.Err(stall)
 		}

@@ -30,7 +30,7 @@ package tenure
 //     it may not run ahead of the clock. This case alone relies on the clock.
 //
 // The argument also rests on checkGrant in config.go, the rounding in ticks.go, and on
-// keeper.run making its release last. The rest decides when to reserve, how long to wait
+// keeper.keep making its release last. The rest decides when to reserve, how long to wait
 // and what to log: a fault there can delay an ID, but not repeat one.
 
 import "time"

@@ -21,11 +21,11 @@ var errShortReservation = errors.New("the lease gave less than was asked")
 // A keeper belongs to one goroutine at a time: first the caller of [Begin], then its own.
 type keeper struct {
 	tenure *Tenure
-	held   *holding // nil between a lost lease and the next grant
+	held   *possession // nil between a lost lease and the next grant
 }
 
-// A holding is what the keeper knows of one grant.
-type holding struct {
+// A possession is what the keeper knows of one grant.
+type possession struct {
 	grant worker.Grant
 	first int64     // the first tick that may be used
 	need  time.Time // the most that was asked for
@@ -52,7 +52,7 @@ func (k *keeper) take(ctx context.Context) error {
 	case !grant.Disposable:
 		first = max(first, cfg.Ticks.At(now.UnixMilli())+1) // an earlier process may have used the present tick
 	}
-	k.held = &holding{grant: grant, first: first}
+	k.held = &possession{grant: grant, first: first}
 	if err := cfg.checkGrant(grant, first, now); err != nil {
 		k.abandon(ctx)
 		return err

@@ -61,8 +61,8 @@ func isPermanent(err error) bool {
 	return errors.Is(err, errShortReservation) || errors.As(err, &marked) && marked.Permanent()
 }
 
-// run renews and replaces leases until ctx ends, and then releases the last one.
-func (k *keeper) run(ctx context.Context) error {
+// keep renews and replaces leases until ctx ends, and then releases the last one.
+func (k *keeper) keep(ctx context.Context) error {
 	t := k.tenure
 	for ctx.Err() == nil {
 		if wait := k.untilDue(); wait > 0 {

@@ -49,7 +49,7 @@ func Begin(ctx context.Context, cfg Config) (*Tenure, *Gate, error) {
 	grant, first := k.held.grant, k.held.first
 	if grant.Lease != nil {
 		t.released = make(chan error, 1)
-		go func() { t.released <- k.run(life) }()
+		go func() { t.released <- k.keep(life) }()
 	}
 	t.log.started(&cfg, grant, first, t.clock.Now().UnixMilli())
 	return t, &Gate{tenure: t}, nil

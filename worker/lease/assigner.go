@@ -98,7 +98,7 @@ func (a *Assigner) Assign(ctx context.Context, req worker.Request) (worker.Grant
 	if err != nil {
 		return worker.Grant{}, fmt.Errorf("lease: leasing from %s: %w", a.name, err)
 	}
-	return worker.Grant{ID: r.ID, Lease: &holding{assigner: a, startMs: r.ReservedUntilMs, record: r}, RenewEvery: a.ttl / 3}, nil
+	return worker.Grant{ID: r.ID, Lease: &recordLease{assigner: a, startMs: r.ReservedUntilMs, record: r}, RenewEvery: a.ttl / 3}, nil
 }
 
 func (a *Assigner) assign(ctx context.Context, req worker.Request) (Record, error) {
@@ -113,7 +113,7 @@ func (a *Assigner) assign(ctx context.Context, req worker.Request) (Record, erro
 		assigner: a, last: last, nowMs: max(time.Now().UnixMilli(), a.notBeforeMs),
 		claimant: Record{Layout: req.Layout, Token: rand.Text(), ReservedUntilMs: a.notBeforeMs, Host: a.node.Host, Port: a.node.Port},
 	}
-	return storekit.Retry(ctx, s.run)
+	return storekit.Retry(ctx, s.find)
 }
 
 // bindLayout checks the store's layout record, or creates it. Of two racing layouts only

@@ -83,8 +83,8 @@ func (a *Assigner) mint(ctx context.Context, claimant Record, last int64) (Recor
 	})
 }
 
-// A holding is the [worker.Lease] of a record that was claimed.
-type holding struct {
+// A recordLease is the [worker.Lease] of a record that was claimed.
+type recordLease struct {
 	assigner *Assigner
 	startMs  int64
 
@@ -93,30 +93,30 @@ type holding struct {
 	released bool
 }
 
-func (h *holding) Start() time.Time { return time.UnixMilli(h.startMs).UTC() }
+func (l *recordLease) Start() time.Time { return time.UnixMilli(l.startMs).UTC() }
 
-func (h *holding) Reserve(ctx context.Context, need time.Time) (time.Time, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.released {
+func (l *recordLease) Reserve(ctx context.Context, need time.Time) (time.Time, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.released {
 		return time.Time{}, fmt.Errorf("%w: it was released", worker.ErrLeaseLost)
 	}
-	written, err := h.update(ctx, func(r *Record) {
-		r.ReservedUntilMs = max(r.ReservedUntilMs, unixms.Ceil(need.Add(h.assigner.ttl)))
+	written, err := l.update(ctx, func(r *Record) {
+		r.ReservedUntilMs = max(r.ReservedUntilMs, unixms.Ceil(need.Add(l.assigner.ttl)))
 	})
 	if err != nil {
 		return time.Time{}, err
 	}
-	h.record = written
+	l.record = written
 	return time.UnixMilli(written.ReservedUntilMs).UTC(), nil
 }
 
-func (h *holding) Release(ctx context.Context, used time.Time) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.released = true // even if the write fails, since it may yet arrive
-	_, err := h.update(ctx, func(r *Record) {
-		r.Token, r.ReservedUntilMs = "", max(h.startMs, unixms.Ceil(used))
+func (l *recordLease) Release(ctx context.Context, used time.Time) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.released = true // even if the write fails, since it may yet arrive
+	_, err := l.update(ctx, func(r *Record) {
+		r.Token, r.ReservedUntilMs = "", max(l.startMs, unixms.Ceil(used))
 	})
 	if errors.Is(err, worker.ErrLeaseLost) {
 		return nil // there is nothing left to give back
@@ -126,39 +126,39 @@ func (h *holding) Release(ctx context.Context, used time.Time) error {
 
 // update changes the record, provided that it still has this lease's token. It does not
 // retry after an error other than a conflict: a generator does so, on a schedule of its own.
-func (h *holding) update(ctx context.Context, change func(*Record)) (Record, error) {
+func (l *recordLease) update(ctx context.Context, change func(*Record)) (Record, error) {
 	write := func() (Record, error) {
-		next := h.record
+		next := l.record
 		change(&next)
-		return h.assigner.swap(ctx, h.record, next)
+		return l.assigner.swap(ctx, l.record, next)
 	}
 	written, err := write()
 	for writes := 1; errors.Is(err, ErrConflict) && writes < maxWrites; writes++ {
 		// That need not be another holder: a write of ours that seemed to fail may have
 		// arrived, or a cluster's node may lag behind our last one.
-		if err = h.reread(ctx); err == nil {
+		if err = l.reread(ctx); err == nil {
 			written, err = write()
 		}
 	}
 	if err != nil {
-		return Record{}, fmt.Errorf("lease: updating worker ID %d in %s: %w", h.record.ID, h.assigner.name, err)
+		return Record{}, fmt.Errorf("lease: updating worker ID %d in %s: %w", l.record.ID, l.assigner.name, err)
 	}
 	return written, nil
 }
 
 // reread adopts the stored record if it still has this lease's token.
-func (h *holding) reread(ctx context.Context) error {
-	stored, err := h.assigner.read(ctx, h.record.ID)
+func (l *recordLease) reread(ctx context.Context) error {
+	stored, err := l.assigner.read(ctx, l.record.ID)
 	switch {
 	case err != nil:
 		return err
 	case stored.Version == "":
 		return fmt.Errorf("%w: its record was deleted, and its reservation with it; "+
 			"IDs can repeat until the store is recovered as the manual says", worker.ErrLeaseLost)
-	case stored.Token != h.record.Token:
+	case stored.Token != l.record.Token:
 		return fmt.Errorf("%w: it has passed to another holder", worker.ErrLeaseLost)
 	}
-	h.record = stored
+	l.record = stored
 	return nil
 }
 

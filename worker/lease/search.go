@@ -45,8 +45,8 @@ type search struct {
 	losses int // in the current pass
 }
 
-// run makes passes over the store until one is not spoiled by lost races.
-func (s *search) run(ctx context.Context) (Record, error) {
+// find makes passes over the store until one is not spoiled by lost races.
+func (s *search) find(ctx context.Context) (Record, error) {
 	for passes := 1; ; passes++ {
 		r, err := s.pass(ctx)
 		if !errors.Is(err, errRaced) {
