@@ -25,28 +25,24 @@ const fillStep = 1 << 16
 //
 // It is safe for concurrent use. Close it to stop its goroutines.
 type CachedGenerator struct {
-	front           // read by every take
-	_     [128]byte // keeps other writes off the takers' cache line
+	core
+	_ [128]byte
 
 	// staleBelow tells each Local that smaller IDs are of past ticks, or that the
 	// generator is closed. It is written under mu.
 	staleBelow atomic.Int64
 	_          [128]byte
 
-	core
-	cfg      CachedConfig
-	lowWater int64
-	wake     chan struct{} // asks for a background refill
-	done     chan struct{} // closed when the background filler has ended
-	close    func() error
+	cfg   CachedConfig
+	done  chan struct{} // closed when the background filler has ended
+	close func() error
 
 	rejectedTakes atomic.Int64
 
-	// Guarded by mu, whose holder is the ring's one filler.
-	floor        int64 // the lowest tick to put into the ring
+	// Guarded by mu.
+	lowest       int64 // the lowest tick to put into the ring
 	scatter      bool  // the ring's next run begins at a random sequence
 	inHandler    bool  // the background filler is running RejectedPut
-	issued       int64 // the highest count that Stats has reported
 	refills      int64
 	rejectedPuts int64
 }
@@ -62,38 +58,41 @@ func NewCached(ctx context.Context, a worker.Assigner, cfg CachedConfig) (*Cache
 	if err != nil {
 		return nil, err
 	}
-	ring, err := ringbuffer.New(cfg.BoostPower, cfg.Layout.SeqBits)
-	if err != nil {
-		return nil, err
-	}
-	// The percentage is rounded up, and taken in two parts so that it cannot overflow.
-	percent, maxSeq := int64(cfg.PaddingFactor), int64(1)<<cfg.Layout.SeqBits-1
-	lowWater := ring.Cap()/100*percent + (ring.Cap()%100*percent+99)/100
-	g := &CachedGenerator{
-		front:    front{ring: ring, maxSeq: maxSeq, lowSeq: -lowWater & maxSeq},
-		cfg:      cfg,
-		lowWater: lowWater,
-		wake:     make(chan struct{}, 1),
-		done:     make(chan struct{}),
-		scatter:  true,
-	}
+	g := &CachedGenerator{cfg: cfg, done: make(chan struct{}), scatter: true}
 	g.close = sync.OnceValue(g.shutDown)
+	// The percentage is rounded up, and taken in two parts so that it cannot overflow.
+	percent, capacity := int64(cfg.PaddingFactor), int64(1)<<(cfg.BoostPower+cfg.Layout.SeqBits)
+	g.lowWater, g.wake = capacity/100*percent+(capacity%100*percent+99)/100, make(chan struct{}, 1)
 
 	maxLeadMs := int64(tenure.NoLeadCap)
 	if cfg.MaxLead > 0 {
 		maxLeadMs = cfg.MaxLead.Milliseconds()
 	}
-	if err := g.begin(ctx, a, cfg.common(), maxLeadMs, g); err != nil {
+	if err := g.begin(ctx, a, cfg.common(), cfg.BoostPower, maxLeadMs, g); err != nil {
 		return nil, err
 	}
-	renewed := g.tenure.Renewed()
 	if err := g.prime(ctx); err != nil {
-		g.gate.Close(-1)
+		g.stop()
 		_ = g.tenure.Wait(tenure.Grace) // the first error is the one to report
 		return nil, err
 	}
-	go g.fillAhead(renewed)
+	go g.fillAhead()
 	return g, nil
+}
+
+// Next returns a new ID, larger than any returned before.
+func (g *CachedGenerator) Next() (id ID, err error) {
+	id, err = g.take((*core).takeFromSlot)
+	return
+}
+
+// NextContext is [CachedGenerator.Next], but fails once ctx has ended, also while it
+// waits for the clock or the worker store.
+func (g *CachedGenerator) NextContext(ctx context.Context) (ID, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	return g.takeContext(ctx)
 }
 
 // Fill writes new IDs to all of dst, in ascending order. dst may be far larger
@@ -109,7 +108,7 @@ func (g *CachedGenerator) Fill(ctx context.Context, dst []ID) error {
 				continue
 			}
 		}
-		r, err := g.obtain(ctx, int64(len(dst)))
+		r, err := g.obtain(ctx, demand{int64(len(dst)), anyShard})
 		if err != nil {
 			return err
 		}
@@ -119,15 +118,6 @@ func (g *CachedGenerator) Fill(ctx context.Context, dst []ID) error {
 	return nil
 }
 
-func (g *CachedGenerator) wakeIfLow() {
-	if g.ring.Len() < g.lowWater {
-		select {
-		case g.wake <- struct{}{}:
-		default: // a wake-up is pending already
-		}
-	}
-}
-
 // Layout returns the layout of the IDs.
 func (g *CachedGenerator) Layout() Layout { return g.layout }
 
@@ -135,17 +125,11 @@ func (g *CachedGenerator) Layout() Layout { return g.layout }
 func (g *CachedGenerator) Stats() Stats {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s := g.stats(g.lastUsed())
-	s.MaxLead = g.cfg.MaxLead
-	s.Buffered, s.Capacity = g.ring.Len(), g.ring.Cap()
-	g.issued = max(g.issued, g.ring.Taken()) // the ring counts a take until it fails, and a counter must not fall
-	s.Issued, s.Refills = g.issued, g.refills
-	s.RejectedPuts, s.RejectedTakes = g.rejectedPuts, g.rejectedTakes.Load()
+	s := g.stats()
+	s.MaxLead, s.Buffered, s.Capacity = g.cfg.MaxLead, g.ring.Len(), g.ring.Cap()
+	s.Refills, s.RejectedPuts, s.RejectedTakes = g.refills, g.rejectedPuts, g.rejectedTakes.Load()
 	return s
 }
-
-// lastUsed returns the newest tick of which an ID has left the ring, or -1. The lock is held.
-func (g *CachedGenerator) lastUsed() int64 { return g.scale.tickOf(g.ring.Last()) }
 
 // Close discards the buffered IDs, wakes waiting callers, stops the generator's
 // goroutines and releases the lease, waiting at most MaxWait for the store. It does
@@ -153,16 +137,19 @@ func (g *CachedGenerator) lastUsed() int64 { return g.scale.tickOf(g.ring.Last()
 func (g *CachedGenerator) Close() error { return g.close() }
 
 func (g *CachedGenerator) shutDown() error {
-	g.mu.Lock()
-	g.staleBelow.Store(math.MaxInt64)
-	g.ring.Skip(g.ring.Cap()) // after this step no take can claim an ID, so lastUsed is final
-	g.gate.Close(g.lastUsed())
-	inHandler := g.inHandler
-	g.mu.Unlock()
-
+	inHandler := g.stop()
 	err := g.tenure.Wait(g.maxWait)
 	if !inHandler { // the handler may be our caller
 		<-g.done
 	}
 	return err
+}
+
+// stop ends all takes, and reports whether the background filler is running RejectedPut.
+func (g *CachedGenerator) stop() (inHandler bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.staleBelow.Store(math.MaxInt64)
+	g.shut()
+	return g.inHandler
 }

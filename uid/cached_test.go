@@ -160,7 +160,8 @@ func TestTakesDoNotAllocate(t *testing.T) {
 		assert.Zero(t, testing.AllocsPerRun(1000, func() {
 			_, err := g.Next()
 			_, ctxErr := g.NextContext(t.Context())
-			if err != nil || ctxErr != nil || g.Fill(t.Context(), ids) != nil {
+			_, shardErr := g.NextInShard(t.Context(), 3, 16)
+			if err != nil || ctxErr != nil || shardErr != nil || g.Fill(t.Context(), ids) != nil {
 				t.Error("no IDs")
 			}
 		}), k)

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"log/slog"
 	"time"
+
+	"github.com/uidgen/uidgen/internal/tenure"
+	"github.com/uidgen/uidgen/worker"
 )
 
 // Config configures a [DefaultGenerator]. The zero Config is ready to use.
@@ -24,6 +27,7 @@ type Config struct {
 	Logger *slog.Logger `json:"-" yaml:"-"`
 
 	// Now is the clock; it is called from several goroutines. The default is [time.Now].
+	// If it is set, a [DefaultGenerator] calls it under a lock for every ID.
 	Now func() time.Time `json:"-" yaml:"-"`
 
 	// After makes every ID larger than this one, such as the highest that another
@@ -75,8 +79,9 @@ type CachedConfig struct {
 	// RejectedTake runs when a caller can get no ID: at once if MaxLead is reached, and
 	// after MaxWait if the worker store reserves no more time. Its error goes to the
 	// caller. If it returns nil, the caller goes on waiting in its place; NextContext and
-	// Fill can be cancelled meanwhile. The default logs, and returns an [ErrBufferEmpty]
-	// that wraps the cause.
+	// Fill can be cancelled meanwhile. The handler then runs again if the next tick or MaxWait
+	// has not ended the wait, but less often the more callers are waiting. The default logs,
+	// and returns an [ErrBufferEmpty] that wraps the cause.
 	//
 	// Both handlers run with no lock held, and may call Stats and Close.
 	RejectedTake func(Rejection) error `json:"-" yaml:"-"`
@@ -128,6 +133,20 @@ func (c CachedConfig) resolve() (CachedConfig, error) {
 		checkRange("PaddingFactor", c.PaddingFactor, 99),
 		checkDuration("ScheduleInterval", max(c.ScheduleInterval, 0), "for every tick, or a negative one for none"),
 		checkDuration("MaxLead", c.MaxLead, "for no cap"))
+}
+
+// forTenure returns what a tenure needs of a resolved config, whose layout has the scale s.
+func (c Config) forTenure(a worker.Assigner, s *scale) tenure.Config {
+	var firstTick int64
+	if c.After > 0 {
+		firstTick = s.tickOf(int64(c.After)) + 1
+	}
+	inUTC := c.Layout
+	inUTC.Epoch = inUTC.Epoch.UTC()
+	return tenure.Config{
+		Assigner: a, Request: worker.Request{MaxID: s.maxWorker, Layout: inUTC.String()}, Ticks: s.ticks,
+		FirstTick: firstTick, MaxWait: c.MaxWait, Now: c.Now, MaxClockJump: c.MaxClockJump, Logger: c.Logger,
+	}
 }
 
 func (c CachedConfig) common() Config {

@@ -6,12 +6,17 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/internal/tenure"
+	"github.com/uidgen/uidgen/ringbuffer"
 	"github.com/uidgen/uidgen/worker"
 )
 
-// A core is what both generators have: a worker ID, the gate that admits its ticks, and
-// the callers that wait for one.
+// A core is what both generators have: a worker ID, the gate that admits its ticks, the
+// ring that hands out their IDs, and the callers that wait. The generators differ in
+// which ticks they put into the ring, and when.
 type core struct {
+	front           // read by every take
+	_     [128]byte // keeps other writes off the takers' cache line
+
 	// Fixed by begin.
 	layout  Layout
 	maxWait time.Duration
@@ -19,44 +24,97 @@ type core struct {
 	tenure  *tenure.Tenure
 	source  source
 
-	mu    sync.Mutex // guards these, and the generator's own state
-	gate  *tenure.Gate
-	queue queue
+	mu     sync.Mutex // guards these and the generator's own state; its holder is the ring's one filler
+	gate   *tenure.Gate
+	queue  queue
+	issued int64 // the highest count that Stats has reported
 }
 
-// begin takes a worker ID for a generator with a resolved config.
-func (c *core) begin(ctx context.Context, a worker.Assigner, cfg Config, maxLeadMs int64, src source) (err error) {
-	if a == nil {
-		return invalidConfig("the assigner is nil; package assigner has Disposable, Leased and File")
-	}
+// A source is the part in which the generators differ.
+type source interface {
+	// draw takes 1 to n IDs without waiting, or says why it cannot. The lock is held.
+	draw(n int64) (run, tenure.Stall)
+
+	// renewed is called when the worker store has reserved more time, or has failed to.
+	renewed()
+
+	// clockPatience is how long a caller waits for the clock before it is overdue.
+	clockPatience(tenure.Stall) time.Duration
+
+	// overdue returns the error for a caller whose patience has ended, or nil if it
+	// should wait on. No lock is held.
+	overdue(tenure.Stall) error
+}
+
+// begin makes a ring of 2^slotBits ticks, and takes a worker ID, for a resolved config.
+func (c *core) begin(ctx context.Context, a worker.Assigner, cfg Config, slotBits int, maxLeadMs int64, src source) (err error) {
+	c.mu.Lock() // a renewal may call src before this returns
+	defer c.mu.Unlock()
 	c.layout, c.maxWait, c.source = cfg.Layout, cfg.MaxWait, src
 	if c.scale, err = cfg.Layout.scale(); err != nil {
 		return err
 	}
-	var firstTick int64
-	if cfg.After > 0 {
-		firstTick = c.scale.tickOf(int64(cfg.After)) + 1
+	if c.ring, err = ringbuffer.New(slotBits, c.scale.seqBits); err != nil {
+		return err
 	}
-	inUTC := cfg.Layout
-	inUTC.Epoch = inUTC.Epoch.UTC()
-	c.tenure, c.gate, err = tenure.Begin(ctx, tenure.Config{
-		Assigner: a, Request: worker.Request{MaxID: c.scale.maxWorker, Layout: inUTC.String()}, Ticks: c.scale.ticks,
-		FirstTick: firstTick, MaxLeadMs: maxLeadMs, MaxWait: cfg.MaxWait,
-		Now: cfg.Now, MaxClockJump: cfg.MaxClockJump, Logger: cfg.Logger,
-	})
+	c.seqMask = c.scale.maxSeq
+	terms := cfg.forTenure(a, &c.scale)
+	terms.MaxLeadMs, terms.Renewed = maxLeadMs, src.renewed
+	c.tenure, c.gate, err = tenure.Begin(ctx, terms)
 	return err
 }
 
-// stats returns the figures that both generators have. lastUsed is the newest tick
-// issued from, or -1.
-func (c *core) stats(lastUsed int64) Stats {
-	s := c.tenure.Stats(lastUsed)
-	return Stats{
-		Worker: s.Worker, MaxWorker: c.scale.maxWorker,
-		Lead: s.Lead, Remaining: s.Remaining, ReservedUntil: s.ReservedUntil,
-		ClockBackwards: s.ClockBackwards, ClockJumps: s.ClockJumps,
-		RenewFailures: s.RenewFailures, LeasesLost: s.LeasesLost,
+// put adds one tick to a ring that has room, if the gate admits one. The lock is held.
+func (c *core) put(from int64, now time.Time) tenure.Stall {
+	tick, worker, stall := c.gate.Admit(from, now)
+	if stall.Reason == tenure.None && c.ring.Put(c.scale.id(tick, worker, 0)) != nil {
+		// Ticks rise, so the ring can only have run through all its 2^63 positions.
+		return tenure.Stall{Reason: tenure.Ended}
 	}
+	return stall
+}
+
+// lastUsed returns the newest tick of which an ID has left the ring, or -1. The lock is held.
+func (c *core) lastUsed() int64 { return c.scale.tickOf(c.ring.Last()) }
+
+// shut ends all takes, wakes the callers that wait, and starts the release. The lock is held.
+func (c *core) shut() {
+	c.ring.Skip(c.ring.Cap()) // after this step no take can claim an ID, so lastUsed is final
+	c.gate.Close(c.lastUsed())
+	c.serve()
+}
+
+// stats returns the figures that both generators have. The lock is held.
+func (c *core) stats() Stats {
+	now := c.tenure.Now()
+	t := c.tenure.Stats(c.lastUsed(), now)
+	c.issued = max(c.issued, c.ring.Taken()) // the ring counts a take until it fails, and a counter must not fall
+	s := Stats{
+		Worker: t.Worker, MaxWorker: c.scale.maxWorker,
+		Lead: t.Lead, Remaining: t.Remaining, ReservedUntil: t.ReservedUntil, Issued: c.issued,
+		ClockBackwards: t.ClockBackwards, ClockJumps: t.ClockJumps,
+		RenewFailures: t.RenewFailures, LeasesLost: t.LeasesLost,
+	}
+	s.Available, s.MoreIn = c.available(now)
+	s.MorePerTick = c.scale.maxSeq + 1 - c.scale.mostScatter()
+	return s
+}
+
+// available returns how many IDs the clock allows now at least, and when it allows more.
+// The lock is held.
+func (c *core) available(now time.Time) (ids int64, moreIn time.Duration) {
+	present := c.scale.ticks.At(now.UnixMilli())
+	ticks, moreIn := c.gate.Open(present, now)
+	if c.gate.Closed() || c.queue.busy() {
+		return 0, moreIn
+	}
+	buffered := c.ring.Len()
+	current := min(buffered, max(c.gate.Next()-present, 0)<<c.scale.seqBits) // past ticks may be dropped at any moment
+	ids = current + ticks<<c.scale.seqBits
+	if current == 0 || current < buffered { // the next ID begins a tick, perhaps not at its start
+		ids = max(ids-c.scale.mostScatter(), 0)
+	}
+	return ids, moreIn
 }
 
 // A run is consecutive IDs of one tick.

@@ -4,20 +4,27 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/uidgen/uidgen/internal/tenure"
 	"github.com/uidgen/uidgen/worker"
 )
 
-// oversleep is how far a caller that slept may trail the clock. Timers overshoot
-// a millisecond, and skipping to the present would waste the ticks slept through.
-const oversleep = 10 * time.Millisecond
+const (
+	// oversleep is how far a caller that slept may trail the clock. Timers overshoot
+	// a millisecond, and skipping to the present would waste the ticks slept through.
+	oversleep = 10 * time.Millisecond
 
-// A DefaultGenerator is a classic Snowflake generator. It never runs ahead of the
-// clock, so it issues 2^SeqBits IDs a tick at most, and then its callers wait. When the
-// next tick begins, those that want one ID are served first, in order of arrival, and
-// batches share the rest.
+	// trustFor is how long the monotonic clock, which is cheaper to read, stands in for
+	// the wall clock. A step of the wall clock shows that much later at most.
+	trustFor = time.Millisecond
+)
+
+// A DefaultGenerator is a classic Snowflake generator. It reads the clock for each ID and
+// never runs ahead of it, so it issues 2^SeqBits IDs a tick at most, and then its callers
+// wait. When the next tick begins, those that want one ID are served first, in order of
+// arrival, and batches share the rest.
 //
 // When the clock steps back it goes on in the last tick that it used. Once that is
 // used up it waits, or gives [ErrClockBackwards] if the clock is more than MaxWait
@@ -25,14 +32,16 @@ const oversleep = 10 * time.Millisecond
 //
 // It is safe for concurrent use.
 type DefaultGenerator struct {
-	core
-	close func() error
+	core // its ring holds the present tick alone
 
-	// Guarded by mu.
-	tick     int64 // the last tick admitted, or -1
-	unused   run   // the rest of that tick
-	trailing bool  // a caller slept, and demand has kept within oversleep of the clock since
-	issued   int64
+	// Until freshUntil, counted from origin, the ring's tick suits the clock, and a caller
+	// needs no lock. It is written under mu, and stays zero under a custom clock.
+	freshUntil  atomic.Int64
+	origin      time.Time
+	customClock bool
+	close       func() error
+
+	trailing bool // guarded by mu: a caller slept, and demand has kept within oversleep of the clock since
 }
 
 var _ Generator = (*DefaultGenerator)(nil)
@@ -44,18 +53,20 @@ func NewDefault(ctx context.Context, a worker.Assigner, cfg Config) (*DefaultGen
 	if err != nil {
 		return nil, err
 	}
-	g := &DefaultGenerator{tick: -1}
-	if err := g.begin(ctx, a, cfg, 0, g); err != nil {
+	g := &DefaultGenerator{origin: time.Now(), customClock: cfg.Now != nil}
+	g.close = sync.OnceValue(g.shutDown)
+	if err := g.begin(ctx, a, cfg, 1, 0, g); err != nil {
 		return nil, err
 	}
-	g.close = sync.OnceValue(g.shutDown)
 	return g, nil
 }
 
 // Next returns a new ID, larger than any returned before.
 func (g *DefaultGenerator) Next() (ID, error) {
-	r, err := g.obtain(context.Background(), 1)
-	return ID(r.first), err
+	if g.fresh() {
+		return g.take((*core).takeFromSlot)
+	}
+	return g.obtainOne(context.Background(), anyShard)
 }
 
 // NextContext is [DefaultGenerator.Next], but fails once ctx has ended, also while it
@@ -64,8 +75,10 @@ func (g *DefaultGenerator) NextContext(ctx context.Context) (ID, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	r, err := g.obtain(ctx, 1)
-	return ID(r.first), err
+	if g.fresh() {
+		return g.takeContext(ctx)
+	}
+	return g.obtainOne(ctx, anyShard)
 }
 
 // Fill writes new IDs to all of dst, in ascending order. On error, use none of dst.
@@ -74,7 +87,7 @@ func (g *DefaultGenerator) Fill(ctx context.Context, dst []ID) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		r, err := g.obtain(ctx, int64(len(dst)))
+		r, err := g.obtain(ctx, demand{int64(len(dst)), anyShard})
 		if err != nil {
 			return err
 		}
@@ -83,55 +96,73 @@ func (g *DefaultGenerator) Fill(ctx context.Context, dst []ID) error {
 	return nil
 }
 
+func (g *DefaultGenerator) fresh() bool { return int64(time.Since(g.origin)) < g.freshUntil.Load() }
+
 func (g *DefaultGenerator) draw(n int64) (run, tenure.Stall) {
-	ticks, now := &g.scale.ticks, g.tenure.Now()
-	nowMs := now.UnixMilli()
-	target := g.tick
-	if g.unused.count == 0 {
+	for {
+		elapsed, now := time.Since(g.origin), g.tenure.Now() // in this order, so that freshUntil errs early
+		if stall := g.keepUp(now); stall.Reason != tenure.None {
+			g.freshUntil.Store(0) // later callers must not pass those that now begin to wait
+			return run{}, stall
+		}
+		if first, count := g.ring.TakeRun(n); count > 0 {
+			if !g.customClock && !g.queue.busy() {
+				g.freshUntil.Store(int64(elapsed + g.restOfTick(now)))
+			}
+			return run{first, count}, tenure.Stall{}
+		}
+	}
+}
+
+// restOfTick returns for how long callers may take from the ring's tick without a look at the wall clock.
+func (g *DefaultGenerator) restOfTick(now time.Time) time.Duration {
+	end := g.scale.ticks.Start(g.gate.Next())
+	if g.trailing {
+		end = end.Add(oversleep)
+	}
+	return min(end.Sub(now), trustFor)
+}
+
+// keepUp replaces the ring's tick if that is used up or has passed.
+func (g *DefaultGenerator) keepUp(now time.Time) tenure.Stall {
+	ticks, nowMs, next, usedUp := &g.scale.ticks, now.UnixMilli(), g.gate.Next(), g.ring.Len() == 0
+	target := next - 1
+	if usedUp {
 		target++
 	}
 	g.trailing = g.trailing && nowMs-ticks.StartMs(target+1) <= oversleep.Milliseconds() && nowMs < ticks.StartMs(ticks.Count)
 	if !g.trailing {
 		target = max(target, ticks.At(nowMs))
 	}
-	if target > g.tick {
-		if stall := g.enter(target, now); stall.Reason != tenure.None {
-			return run{}, stall
-		}
+	if target < next {
+		return tenure.Stall{}
 	}
-	r := run{g.unused.first, min(n, g.unused.count)}
-	g.unused = run{r.first + r.count, g.unused.count - r.count}
-	g.issued += r.count
-	return r, tenure.Stall{}
-}
 
-// enter moves to the first tick at or after from that the gate admits.
-func (g *DefaultGenerator) enter(from int64, now time.Time) tenure.Stall {
-	tick, worker, stall := g.gate.Admit(from, now)
-	if stall.Reason == tenure.ForClock || stall.Reason == tenure.ForStore {
+	stall := g.put(target, now)
+	switch stall.Reason {
+	case tenure.None:
+		g.enter(next > 0 && usedUp && g.gate.Next() == next+1)
+		g.tenure.Want(g.gate.Next(), 0, nowMs) // it never borrows, so there is no pace to report
+	case tenure.ForClock, tenure.ForStore:
 		g.trailing = stall.Reason == tenure.ForClock
-		g.tenure.Want(stall.Tick, 0, now.UnixMilli()) // it never borrows, so there is no pace to report
+		g.tenure.Want(stall.Tick, 0, nowMs)
 	}
-	if stall.Reason != tenure.None {
-		return stall
-	}
-
-	var seq int64
-	if g.unused.count > 0 || g.tick < 0 || tick > g.tick+1 {
-		seq = g.scale.scatter()
-	}
-	if g.scale.id(tick, worker, seq) == 0 {
-		seq++
-	}
-	g.tick, g.unused = tick, run{g.scale.id(tick, worker, seq), g.scale.maxSeq + 1 - seq}
-	g.tenure.Want(tick+1, 0, now.UnixMilli())
 	return stall
 }
 
-// behind returns how much longer than the rest of a tick the clock makes a caller wait.
-func (g *DefaultGenerator) behind(s tenure.Stall) time.Duration {
-	return s.Wait - g.layout.tick()
+// enter moves the takers into the tick that was just put. seamless says that they had
+// used up the one right before it.
+func (g *DefaultGenerator) enter(seamless bool) {
+	g.ring.DropBelow(max(g.scale.id(g.gate.Next()-1, 0, 0), 1)) // ID 0 is in the first tick, which has no takers yet
+	if !seamless {
+		g.ring.Skip(g.scale.scatter())
+	}
 }
+
+func (g *DefaultGenerator) renewed() { g.lockAndServe() }
+
+// behind returns how much longer than the rest of a tick the clock makes a caller wait.
+func (g *DefaultGenerator) behind(s tenure.Stall) time.Duration { return s.Wait - g.layout.tick() }
 
 func (g *DefaultGenerator) clockPatience(s tenure.Stall) time.Duration {
 	if g.behind(s) > g.maxWait {
@@ -141,13 +172,13 @@ func (g *DefaultGenerator) clockPatience(s tenure.Stall) time.Duration {
 }
 
 func (g *DefaultGenerator) overdue(s tenure.Stall) error {
-	switch maxWait := g.maxWait; {
+	switch {
 	case s.Reason == tenure.ForStore:
 		return g.tenure.Err(s)
-	case g.behind(s) > maxWait:
-		return fmt.Errorf("%w by %v, which is more than MaxWait (%v); set it right, or wait", ErrClockBackwards, g.behind(s), maxWait)
+	case g.behind(s) > g.maxWait:
+		return fmt.Errorf("%w by %v, which is more than MaxWait (%v); set it right, or wait", ErrClockBackwards, g.behind(s), g.maxWait)
 	default:
-		return fmt.Errorf("%w: it has not reached the next tick within MaxWait (%v); check that it runs", ErrClockBackwards, maxWait)
+		return fmt.Errorf("%w: it has not reached the next tick within MaxWait (%v); check that it runs", ErrClockBackwards, g.maxWait)
 	}
 }
 
@@ -158,9 +189,7 @@ func (g *DefaultGenerator) Layout() Layout { return g.layout }
 func (g *DefaultGenerator) Stats() Stats {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s := g.stats(g.tick)
-	s.Issued = g.issued
-	return s
+	return g.stats()
 }
 
 // Close wakes waiting callers and releases the lease, waiting at most MaxWait for
@@ -169,8 +198,7 @@ func (g *DefaultGenerator) Close() error { return g.close() }
 
 func (g *DefaultGenerator) shutDown() error {
 	g.mu.Lock()
-	g.unused = run{} // so every later call comes to the gate
-	g.gate.Close(g.tick)
+	g.shut()
 	g.mu.Unlock()
 	return g.tenure.Wait(g.maxWait)
 }

@@ -108,3 +108,25 @@ func TestDefaultFinishesATickThatEndsUnderIt(t *testing.T) {
 		}
 	})
 }
+
+func TestDefaultLeavesATickAsItEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := defaultKind.start(t, disposable(1), uid.CachedConfig{Layout: roomy})
+		time.Sleep(time.Second - 300*time.Microsecond)
+		for range 10 {
+			require.WithinDuration(t, time.Now().Truncate(time.Second), next(t, g).Time, 0)
+			time.Sleep(100 * time.Microsecond)
+		}
+	})
+}
+
+func TestDefaultReadsACustomClockForEachID(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var clock skew
+		g := defaultKind.start(t, disposable(1), uid.CachedConfig{Layout: roomy, Now: clock.now})
+		for range 5 {
+			require.WithinDuration(t, clock.now(), next(t, g).Time, 0)
+			clock.step(time.Second)
+		}
+	})
+}

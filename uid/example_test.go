@@ -152,3 +152,18 @@ func ExampleID() {
 	fmt.Println(id, id.Base32(), string(text))
 	// Output: 180363646902239241 05067S0001009 "180363646902239241"
 }
+
+// An order gets an ID on its customer's shard, so that id % 16 finds it.
+func ExampleCachedGenerator_NextInShard() {
+	gen, err := uid.NewCached(context.Background(), workers, uid.CachedConfig{Layout: uid.Wide()})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = gen.Close() }()
+
+	const shards = 16
+	customer := uid.ID(536870912000008195)
+	order, err := gen.NextInShard(context.Background(), int(customer%shards), shards)
+	fmt.Println(customer%shards, order%shards, err)
+	// Output: 3 3 <nil>
+}

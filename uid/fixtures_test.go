@@ -61,6 +61,7 @@ const (
 type generator interface {
 	uid.Generator
 	NextContext(context.Context) (uid.ID, error)
+	NextInShard(ctx context.Context, shard, shards int) (uid.ID, error)
 }
 
 func (k kind) open(ctx context.Context, a worker.Assigner, c uid.CachedConfig) (generator, error) {

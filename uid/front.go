@@ -1,6 +1,6 @@
 package uid
 
-// The cached generator's fast path.
+// The fast path of both generators.
 
 import (
 	"context"
@@ -22,63 +22,53 @@ type front struct {
 	end  uint64 // the first position that needs the slow path
 	bias int64  // an ID minus its position
 
-	ring   *ringbuffer.Ring
-	maxSeq int64
-	lowSeq int64       // the sequence at which the ring can fall below its low-water mark
-	noting atomic.Bool // someone is writing end and bias; others pass by
+	ring    *ringbuffer.Ring
+	seqMask int64
+	noting  atomic.Bool // someone is writing end and bias; others pass by
+
+	// These are zero for a generator that has no background filler.
+	lowWater int64         // fewer IDs than this in the ring call for a refill
+	wake     chan struct{} // asks for one
 }
 
-// Next returns a new ID, larger than any returned before.
-func (g *CachedGenerator) Next() (id ID, err error) {
-	id, err = g.take((*CachedGenerator).takeFromSlot)
-	return
-}
-
-// take is Next, with the slow path as a parameter: the inliner charges 17 of its 80
-// points for calling one, and 57 for a direct call. The bare returns save a few more.
-func (g *CachedGenerator) take(slow func(*CachedGenerator, uint64) (ID, error)) (id ID, err error) {
-	end, bias, pos := atomic.LoadUint64(&g.end), atomic.LoadInt64(&g.bias), g.ring.Claim()
+// take returns the next ID. The slow path is a parameter because the inliner charges 17 of
+// its 80 points for calling one, and 57 for a direct call. The bare returns save a few more.
+func (c *core) take(slow func(*core, uint64) (ID, error)) (id ID, err error) {
+	end, bias, pos := atomic.LoadUint64(&c.end), atomic.LoadInt64(&c.bias), c.ring.Claim()
 	if pos < end {
 		return ID(pos) + ID(bias), nil
 	}
-	id, err = slow(g, pos)
+	id, err = slow(c, pos)
 	return
 }
 
-// NextContext is [CachedGenerator.Next], but fails once ctx has ended, also while it
-// waits for the clock or the worker store.
-func (g *CachedGenerator) NextContext(ctx context.Context) (ID, error) {
-	if err := ctx.Err(); err != nil {
-		return 0, err
-	}
-	return g.take(func(g *CachedGenerator, pos uint64) (ID, error) { return g.resolve(ctx, pos) })
-}
+func (c *core) takeFromSlot(pos uint64) (ID, error) { return c.resolve(context.Background(), pos) }
 
-func (g *CachedGenerator) takeFromSlot(pos uint64) (ID, error) {
-	return g.resolve(context.Background(), pos)
+// takeContext is take for a caller that may give up.
+func (c *core) takeContext(ctx context.Context) (ID, error) {
+	return c.take(func(c *core, pos uint64) (ID, error) { return c.resolve(ctx, pos) })
 }
 
 // resolve finishes a take at the start of a run, at its low-water mark, or on an empty ring.
-func (g *CachedGenerator) resolve(ctx context.Context, pos uint64) (ID, error) {
-	id, ok := g.ring.Resolve(pos)
+func (c *core) resolve(ctx context.Context, pos uint64) (ID, error) {
+	id, ok := c.ring.Resolve(pos)
 	switch {
 	case !ok:
-		r, err := g.obtain(ctx, 1)
-		return ID(r.first), err
-	case g.queue.busy():
-		g.refill() // this take slipped in as a tick opened; the queue comes before the caller's next
+		return c.obtainOne(ctx, anyShard)
+	case c.queue.busy():
+		c.lockAndServe() // this take slipped in as a tick opened; the queue comes before the caller's next
 	default:
-		g.note(pos, id)
-		g.wakeIfLow()
+		c.note(pos, id)
+		c.wakeIfLow()
 	}
 	return ID(id), nil
 }
 
 // note moves the front to the run in which the claimed pos stands for id.
 func (f *front) note(pos uint64, id int64) {
-	seq, stop := id&f.maxSeq, f.maxSeq+1
-	if seq < f.lowSeq {
-		stop = f.lowSeq
+	seq, stop := id&f.seqMask, f.seqMask+1
+	if lowSeq := -f.lowWater & f.seqMask; seq < lowSeq {
+		stop = lowSeq // there the ring can fall below its low-water mark
 	}
 	if !f.noting.CompareAndSwap(false, true) {
 		return
@@ -88,4 +78,13 @@ func (f *front) note(pos uint64, id int64) {
 		atomic.StoreUint64(&f.end, end)
 	}
 	f.noting.Store(false)
+}
+
+func (f *front) wakeIfLow() {
+	if f.ring.Len() < f.lowWater {
+		select {
+		case f.wake <- struct{}{}:
+		default: // a wake-up is pending already
+		}
+	}
 }

@@ -65,8 +65,13 @@ type Stats struct {
 	Buffered int64 // IDs in the ring; zero for a DefaultGenerator
 	Capacity int64 // IDs in a full ring; zero for a DefaultGenerator
 
+	// What the clock allows, if the worker store keeps up. A caller can pace a batch by these.
+	Available   int64         // IDs that can be had now without waiting, at least
+	MoreIn      time.Duration // until the clock allows another tick; zero if the rate has no limit
+	MorePerTick int64         // IDs that each further tick brings, at least
+
 	// Counts since the start. They never fall.
-	Issued         int64 // IDs handed out; it includes each Local's whole blocks, and can include a call that then failed
+	Issued         int64 // IDs handed out; it includes each Local's whole blocks and what NextInShard drops, and can include a failed call
 	Refills        int64 // refills that added to the ring
 	RejectedPuts   int64 // refills that found the ring full
 	RejectedTakes  int64 // times that a take found the ring empty and could not refill it

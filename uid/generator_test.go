@@ -2,6 +2,7 @@ package uid_test
 
 import (
 	"context"
+	"math/rand/v2"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -174,6 +175,47 @@ func TestQuietNodesFillAllShards(t *testing.T) {
 			assert.InDelta(t, 100, byStart[shard], 65)
 		}
 	})
+}
+
+func TestQuietNodesSpreadOverAnEighthOfATick(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		l := uid.Layout{TimeBits: 30, WorkerBits: 10, SeqBits: 23, Epoch: epoch}
+		g := k.start(t, disposable(1), uid.CachedConfig{Layout: l})
+		var sixteenths [16]int
+		for range 200 {
+			sixteenths[next(t, g).Sequence>>(l.SeqBits-4)]++
+			idle(time.Second)
+		}
+		assert.InDelta(t, 100, sixteenths[0], 50)
+		assert.Equal(t, 200, sixteenths[0]+sixteenths[1])
+	})
+}
+
+// Whatever came before, a caller can have what Stats promises without waiting, and then
+// gets more when it says.
+func TestAvailable(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		rng := rand.New(rand.NewPCG(1, 2))
+		for _, interval := range []time.Duration{0, -1} {
+			l := uid.Layout{TimeBits: 34, WorkerBits: 3, SeqBits: 6, Epoch: epoch}
+			cfg := uid.CachedConfig{Layout: l, MaxLead: 2500 * time.Millisecond, RejectedTake: uid.WaitAtMaxLead, ScheduleInterval: interval}
+			g := k.start(t, grant((&fakeLease{start: time.Now().Add(2 * time.Second), span: time.Hour}).grant(1)), cfg)
+			for range 200 {
+				s, began := g.Stats(), time.Now()
+				require.NoError(t, g.Fill(t.Context(), make([]uid.ID, s.Available)))
+				require.Zero(t, time.Since(began))
+				if rng.IntN(2) == 0 {
+					require.NoError(t, g.Fill(t.Context(), make([]uid.ID, s.MorePerTick)))
+					require.Equal(t, s.MoreIn, time.Since(began))
+				}
+				idle(time.Duration(rng.IntN(4000)) * time.Millisecond)
+				take(t, g, rng.IntN(3), uid.Parts{})
+			}
+		}
+	})
+	uncapped := startCached(t, disposable(1), uid.CachedConfig{Layout: tiny}).Stats()
+	assert.Zero(t, uncapped.MoreIn)
+	assert.InEpsilon(t, 8*(tiny.End().Unix()-time.Now().Unix()), uncapped.Available, 0.001)
 }
 
 func TestFill(t *testing.T) {

@@ -25,8 +25,10 @@ const (
 // A Local is not safe for concurrent use, and must not be copied; go vet reports a copy.
 // One that is used elsewhere starts afresh, but one that is assigned back repeats IDs.
 type Local struct {
-	_ [0]sync.Mutex // for go vet; a block behind a pointer would survive any copy, but costs a third more
+	_ [0]sync.Mutex // makes go vet report a copy
 
+	// The block is kept in the handle itself. If it were behind a pointer, all copies would
+	// share it and none could repeat an ID, but Next would take a third longer.
 	id, last   ID     // the block holds the IDs after id, up to last
 	owner      *Local // of the block; a copy must not issue it again
 	staleBelow *atomic.Int64
@@ -45,7 +47,7 @@ func (l *Local) Next() (id ID, err error) {
 	return
 }
 
-// take is Next, in the form that the compiler will inline; see [CachedGenerator.take].
+// take is Next, in the form that the compiler will inline; see core.take.
 func (l *Local) take(slow func(*Local) (ID, error)) (id ID, err error) {
 	if id = l.id; id < l.last && l.owner == l && int64(id) >= l.staleBelow.Load() {
 		id++
@@ -65,7 +67,7 @@ func (l *Local) takeBlock() (ID, error) {
 	if l.id < l.last || l.owner != l { // the block went stale before it was used up, or is another's
 		l.size, l.last, l.owner = 0, l.id, l
 	}
-	size := min(max(2*l.size, firstBlock), maxBlock, max((g.maxSeq+1)/4, 1))
+	size := min(max(2*l.size, firstBlock), maxBlock, max((g.seqMask+1)/4, 1))
 
 	var r run
 	if !g.queue.busy() {
@@ -73,7 +75,7 @@ func (l *Local) takeBlock() (ID, error) {
 	}
 	if r.count == 0 {
 		var err error
-		if r, err = g.obtain(context.Background(), 1); err != nil {
+		if r, err = g.obtain(context.Background(), demand{1, anyShard}); err != nil {
 			return 0, err
 		}
 	} else {

@@ -13,17 +13,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 )
 
 // hammer draws from g until it has n IDs or g is closed. It checks order across
 // goroutines, uniqueness and the worker ID, and returns the IDs sorted. Beside those
 // goroutines run as many as handles says, each with a Local of a cached generator.
-func hammer(t *testing.T, g uid.Generator, goroutines, handles, n int) []uid.ID {
+func hammer(t *testing.T, g generator, goroutines, handles, n int) []uid.ID {
 	t.Helper()
 	var returned atomic.Int64 // an ID that some call has returned
 	var wg sync.WaitGroup
-	got := make([][]uid.ID, goroutines+handles)
+	got, shards := make([][]uid.ID, goroutines+handles), min(3, 1<<(g.Layout().SeqBits-1))
 	if cached, ok := g.(*uid.CachedGenerator); ok {
 		for i := range handles {
 			wg.Go(func() { got[goroutines+i] = drawLocally(t, cached, n/goroutines) })
@@ -34,9 +35,15 @@ func hammer(t *testing.T, g uid.Generator, goroutines, handles, n int) []uid.ID 
 			for buf := make([]uid.ID, 7); len(got[i]) < n/goroutines; {
 				floor, ids := uid.ID(returned.Load()), buf
 				var err error
-				if i%4 == 3 {
+				switch shard := len(got[i]) % shards; {
+				case i%4 == 3:
 					err = g.Fill(t.Context(), ids)
-				} else {
+				case i%8 == 2:
+					ids = buf[:1]
+					if ids[0], err = g.NextInShard(t.Context(), shard, shards); err == nil && int(ids[0]%uid.ID(shards)) != shard {
+						t.Errorf("%d is not in shard %d of %d", ids[0], shard, shards)
+					}
+				default:
 					ids = buf[:1]
 					ids[0], err = g.Next()
 				}
@@ -79,15 +86,18 @@ func drawLocally(t *testing.T, g *uid.CachedGenerator, n int) (ids []uid.ID) {
 	return ids
 }
 
-func TestSevenMillion(t *testing.T) {
+func TestMillions(t *testing.T) {
+	want := testsize.Pick(200_000, 7_000_000)
 	for _, k := range []kind{defaultKind, cachedKind} {
 		for _, goroutines := range []int{1, 8} {
 			t.Run(fmt.Sprintf("%s/goroutines=%d", k, goroutines), func(t *testing.T) {
 				cfg := uid.CachedConfig{Layout: map[kind]uid.Layout{defaultKind: uid.Wide(), cachedKind: uid.Standard()}[k]}
 				g := k.start(t, disposable(1), cfg)
-				n := len(hammer(t, g, goroutines, 0, 7_000_000))
-				assert.GreaterOrEqual(t, n, 7_000_000)
-				assert.EqualValues(t, n, g.Stats().Issued)
+				n := len(hammer(t, g, goroutines, 0, want))
+				assert.GreaterOrEqual(t, n, want)
+				if goroutines == 1 { // among more, one drops IDs for its shard
+					assert.EqualValues(t, n, g.Stats().Issued)
+				}
 			})
 		}
 	}
@@ -107,8 +117,8 @@ func TestSmallestRing(t *testing.T) {
 	for _, procs := range []int{1, 2, 8} {
 		t.Run(fmt.Sprintf("procs=%d", procs), func(t *testing.T) {
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(procs))
-			ids := hammer(t, cachedKind.start(t, disposable(1), smallest()), 32, 4, 1_000_000)
-			assert.GreaterOrEqual(t, len(ids), 1_000_000)
+			want := testsize.Pick(64_000, 1_000_000)
+			assert.GreaterOrEqual(t, len(hammer(t, cachedKind.start(t, disposable(1), smallest()), 32, 4, want)), want)
 		})
 	}
 }
@@ -125,7 +135,8 @@ func TestRaceWithClockJumps(t *testing.T) {
 		}
 		lease := &fakeLease{span: time.Hour}
 		g := cachedKind.start(t, grant(lease.grant(1)), cfg)
-		assert.GreaterOrEqual(t, len(hammer(t, g, 8, 2, 400_000)), 400_000)
+		want := testsize.Pick(40_000, 400_000)
+		assert.GreaterOrEqual(t, len(hammer(t, g, 8, 2, want)), want)
 		assert.Positive(t, g.Stats().ClockBackwards)
 	}
 }
@@ -137,7 +148,8 @@ func TestRaceOfWaiters(t *testing.T) {
 			Layout:  uid.Layout{TimeBits: 41, WorkerBits: 3, SeqBits: 6, Epoch: epoch, Tick: time.Millisecond},
 			MaxLead: time.Millisecond, RejectedTake: uid.WaitAtMaxLead, MaxWait: time.Minute,
 		})
-		assert.GreaterOrEqual(t, len(hammer(t, g, 32, 8, 32_000)), 32_000)
+		want := testsize.Pick(6400, 32_000)
+		assert.GreaterOrEqual(t, len(hammer(t, g, 32, 8, want)), want)
 	}
 }
 
@@ -174,7 +186,7 @@ func TestPreemptedTakersStayInTheirRun(t *testing.T) {
 }
 
 func TestCloseReleasesAboveEveryID(t *testing.T) {
-	for round := range 200 {
+	for round := range testsize.Pick(40, 200) {
 		k, cfg := cachedKind, smallest()
 		switch round % 4 {
 		case 0:

@@ -19,28 +19,35 @@ const (
 // prime fills the ring before any taker can reach it. It waits, within MaxWait,
 // for an inherited reservation to come under MaxLead.
 func (g *CachedGenerator) prime(ctx context.Context) error {
-	deadline := time.Now().Add(g.maxWait)
-	for {
-		_, stall := g.topUp() // nothing else has the generator yet, so no lock is needed
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for deadline := time.Now().Add(g.maxWait); ; {
+		_, stall := g.topUp()
 		if stall.Reason == tenure.Ended {
 			return g.tenure.Err(stall)
 		}
 		if stall.Reason == tenure.None || !time.Now().Before(deadline) {
 			break
 		}
-		if err := g.tenure.Sleep(ctx, stall, deadline, nil); err != nil {
-			return err
+		g.mu.Unlock()
+		select {
+		case <-ctx.Done():
+		case <-time.After(min(time.Until(deadline), lookAgainIn(stall))):
+		}
+		g.mu.Lock()
+		if err := ctx.Err(); err != nil {
+			return stall.Interrupted(err)
 		}
 	}
 	// ID 0 lies in tick 0. Either that is in the ring now, or it never will be.
 	g.ring.DropBelow(1)
-	g.floor = 1
+	g.lowest = 1
 	return nil
 }
 
 // fillAhead is the background filler. It ignores stalls: a taker that finds the ring empty
 // meets them too.
-func (g *CachedGenerator) fillAhead(renewed <-chan struct{}) {
+func (g *CachedGenerator) fillAhead() {
 	defer close(g.done)
 	schedule := time.Tick(g.cfg.ScheduleInterval) // nil, and so silent, unless positive
 	for {
@@ -50,10 +57,6 @@ func (g *CachedGenerator) fillAhead(renewed <-chan struct{}) {
 		select {
 		case <-g.tenure.Closing():
 			return
-		case <-renewed:
-			renewed = g.tenure.Renewed()
-			g.refill()
-			continue
 		case <-g.wake:
 		case <-schedule:
 			if g.cfg.ScheduleInterval == 0 {
@@ -65,6 +68,8 @@ func (g *CachedGenerator) fillAhead(renewed <-chan struct{}) {
 		}
 	}
 }
+
+func (g *CachedGenerator) renewed() { g.refill() }
 
 // untilTickStart returns the default schedule's next pause: to the start of the last tick
 // that begins within the interval, or the whole interval if none does.
@@ -112,7 +117,7 @@ func (g *CachedGenerator) topUp() (full bool, stall tenure.Stall) {
 	added := 0
 	// One lap at most: fast takers could keep freeing slots for ever.
 	for ; added < 1<<g.cfg.BoostPower && !g.ring.Full(); added++ {
-		if stall = g.put(max(present, g.floor), now); stall.Reason != tenure.None {
+		if stall = g.put(max(present, g.lowest), now); stall.Reason != tenure.None {
 			break
 		}
 	}
@@ -135,16 +140,6 @@ func (g *CachedGenerator) topUp() (full bool, stall tenure.Stall) {
 	return full, stall
 }
 
-// put adds one tick to a ring that has room, if the gate admits one.
-func (g *CachedGenerator) put(from int64, now time.Time) tenure.Stall {
-	tick, worker, stall := g.gate.Admit(from, now)
-	if stall.Reason == tenure.None && g.ring.Put(g.scale.id(tick, worker, 0)) != nil {
-		// Ticks rise, so the ring can only have run through all its 2^63 positions.
-		return tenure.Stall{Reason: tenure.Ended}
-	}
-	return stall
-}
-
 // dropPast discards the ticks before the present one, from the ring and from each Local.
 func (g *CachedGenerator) dropPast(present int64) {
 	below := int64(math.MaxInt64)
@@ -161,7 +156,7 @@ func (g *CachedGenerator) dropPast(present int64) {
 // dropJump forgets the ring's ticks if only a clock that has since gone back led to them.
 func (g *CachedGenerator) dropJump(present int64) {
 	oldest := g.gate.Next() - (g.ring.Len()+g.scale.maxSeq)>>g.scale.seqBits
-	if oldest > max(present, g.lastUsed()+1, g.gate.First(), g.floor) {
+	if oldest > max(present, g.lastUsed()+1, g.gate.First(), g.lowest) {
 		g.ring.Rewind() // after this step no take can claim an ID, so lastUsed is final
 		g.gate.Forget(g.lastUsed())
 		g.scatter = true

@@ -37,6 +37,7 @@ func (s *scale) tickOf(id int64) int64 { return id >> s.timeShift }
 
 // scatter returns where to start in a tick when the one before was not used up.
 // Starting at zero would send all of a quiet node's IDs to shard 0 of id % n.
-func (s *scale) scatter() int64 {
-	return rand.Int64N(max(1, min(1024, (s.maxSeq+1)/8)))
-}
+func (s *scale) scatter() int64 { return rand.Int64N(s.mostScatter() + 1) }
+
+// mostScatter keeps the start within the first eighth of a tick.
+func (s *scale) mostScatter() int64 { return s.maxSeq / 8 }

@@ -4,100 +4,39 @@ package uid
 //
 // A caller that gets no ID joins the queue. Whoever next finds a tick open, under the
 // generator's lock, hands its IDs to the queue before taking any. So a waiter does not
-// race with those who came later.
+// race with those who came later. One timer watches the clock for the whole queue, and a
+// waiter wakes only when it is served or may have to give up.
 
 import (
-	"container/list"
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/uidgen/uidgen/internal/tenure"
 )
 
-// A source is the part of waiting in which the generators differ.
-type source interface {
-	// draw takes 1 to n IDs without waiting, or says why it cannot. The lock is held.
-	draw(n int64) (run, tenure.Stall)
+const (
+	// clockPoll bounds the timer, so that the queue notices a clock that is set forward.
+	clockPoll = 100 * time.Millisecond
 
-	// clockPatience is how long a caller waits for the clock before it is overdue.
-	clockPatience(tenure.Stall) time.Duration
+	// askEvery, times the queue's length, is the least time before a waiter that overdue
+	// has excused asks again. So all waiters together ask 1,000 times a second at most.
+	askEvery = time.Millisecond
+)
 
-	// overdue returns the error for a caller whose patience has ended, or nil if it
-	// should wait on. No lock is held.
-	overdue(tenure.Stall) error
+// A demand is for 1 to count IDs. If it names a shard, count is 1.
+type demand struct {
+	count int64
+	shard shard
 }
 
-// A queue holds *waiter values, in order of arrival.
-type queue struct {
-	singles, batches list.List
-	length           atomic.Int64 // may be read without the lock
+func (c *core) obtainOne(ctx context.Context, s shard) (ID, error) {
+	r, err := c.obtain(ctx, demand{1, s})
+	return ID(r.first), err
 }
 
-type waiter struct {
-	want   int64
-	cause  tenure.Stall // what the queue waited for when it joined
-	list   *list.List
-	place  *list.Element // nil once it has left the queue
-	got    run
-	served chan struct{} // closed when got is set
-}
-
-func (q *queue) busy() bool { return q.length.Load() > 0 }
-
-func (q *queue) join(want int64, cause tenure.Stall) *waiter {
-	w := &waiter{want: want, cause: cause, list: &q.batches, served: make(chan struct{})}
-	if want == 1 {
-		w.list = &q.singles
-	}
-	w.place = w.list.PushBack(w)
-	q.length.Add(1)
-	return w
-}
-
-func (q *queue) leave(w *waiter) {
-	if w.place != nil {
-		w.list.Remove(w.place)
-		w.place = nil
-		q.length.Add(-1)
-	}
-}
-
-// give hands a run to the first waiter of a list.
-func (q *queue) give(l *list.List, r run) {
-	w := l.Front().Value.(*waiter)
-	w.got = r
-	close(w.served)
-	q.leave(w)
-}
-
-// serve hands out IDs until the queue is empty, or the source stalls. The lock is held.
-func (c *core) serve() tenure.Stall {
-	q := &c.queue
-	for q.singles.Len() > 0 {
-		r, stall := c.source.draw(int64(q.singles.Len()))
-		if r.count == 0 {
-			return stall
-		}
-		for i := range r.count {
-			q.give(&q.singles, run{r.first + i, 1})
-		}
-	}
-	// A batch that wants more than its share comes back, behind those that got nothing.
-	share := max((c.scale.maxSeq+1)/int64(max(q.batches.Len(), 1)), 1)
-	for q.batches.Len() > 0 {
-		r, stall := c.source.draw(min(q.batches.Front().Value.(*waiter).want, share))
-		if r.count == 0 {
-			return stall
-		}
-		q.give(&q.batches, r)
-	}
-	return tenure.Stall{}
-}
-
-// obtain returns 1 to n IDs, and waits for its turn if it must.
-func (c *core) obtain(ctx context.Context, n int64) (run, error) {
-	r, w := c.drawOrJoin(n)
+// obtain meets a demand, and waits for its turn if it must.
+func (c *core) obtain(ctx context.Context, d demand) (run, error) {
+	r, w, seen := c.meetOrJoin(d)
 	if w == nil {
 		return r, nil
 	}
@@ -106,74 +45,142 @@ func (c *core) obtain(ctx context.Context, n int64) (run, error) {
 		defer c.mu.Unlock()
 		c.queue.leave(w)
 	}()
-	if err := c.await(ctx, w); err != nil {
+	if err := c.await(ctx, w, seen); err != nil {
 		return run{}, err
 	}
 	return w.got, nil
 }
 
-// drawOrJoin returns either IDs or a place in the queue.
-func (c *core) drawOrJoin(n int64) (run, *waiter) {
+// meetOrJoin returns either IDs or a place in the queue.
+func (c *core) meetOrJoin(d demand) (run, *waiter, holdup) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.queue.busy() {
-		if stall := c.serve(); stall.Reason != tenure.None {
-			return run{}, c.queue.join(n, stall)
+	if c.serve(); !c.queue.busy() {
+		r, stall := c.meet(d)
+		if r.count > 0 {
+			return r, nil, holdup{}
+		}
+		c.holdUp(stall)
+	}
+	return run{}, c.queue.join(d), c.queue.holdup
+}
+
+// meet takes what d asks for without waiting, or says why it cannot. The lock is held.
+func (c *core) meet(d demand) (run, tenure.Stall) {
+	if d.shard == anyShard {
+		return c.source.draw(d.count)
+	}
+	for { // the rest of a tick may be too short to have the shard
+		r, stall := c.source.draw(d.shard.of)
+		if r.count == 0 {
+			return r, stall
+		}
+		if skip := d.shard.after(r.first); skip < r.count {
+			return run{r.first + skip, 1}, stall
 		}
 	}
-	r, stall := c.source.draw(n)
-	if r.count == 0 {
-		return r, c.queue.join(n, stall)
+}
+
+func (c *core) lockAndServe() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.serve()
+}
+
+// serve hands out IDs until the queue is empty, or the source stalls. The lock is held.
+func (c *core) serve() {
+	if !c.queue.busy() {
+		return
 	}
-	return r, nil
+	// A batch that wants more than its share comes back, behind those that got nothing.
+	share := max((c.scale.maxSeq+1)/int64(max(c.queue.batches.Len(), 1)), 1)
+	for w := c.queue.first(); w != nil; w = c.queue.first() {
+		r, stall := c.meet(demand{min(w.demand.count, share), w.demand.shard})
+		if r.count == 0 {
+			c.holdUp(stall)
+			return
+		}
+		c.queue.give(w, r)
+	}
+}
+
+// holdUp notes what the queue waits for, and sets the timer. The lock is held.
+func (c *core) holdUp(s tenure.Stall) {
+	q := &c.queue
+	if !s.Continues(q.holdup.stall) {
+		q.holdup.since = time.Now()
+	}
+	if was := q.holdup.stall; s.Reason != was.Reason || c.source.clockPatience(s) < c.source.clockPatience(was) {
+		q.wakeAll()
+	}
+	q.holdup.stall = s
+
+	if q.timer == nil {
+		q.timer = time.AfterFunc(lookAgainIn(s), c.lockAndServe)
+	} else {
+		q.timer.Reset(lookAgainIn(s))
+	}
+}
+
+func lookAgainIn(s tenure.Stall) time.Duration {
+	if s.Reason == tenure.ForClock {
+		return min(s.Wait, clockPoll)
+	}
+	return clockPoll
 }
 
 // await returns when w has been served, or has given up.
-func (c *core) await(ctx context.Context, w *waiter) error {
-	var (
-		current tenure.Stall // the wait begins anew whenever the queue moves, or its reason changes
-		began   time.Time
-		excused time.Time // after overdue returned nil: when to ask it again
-	)
-	for stall := w.cause; stall.Reason != tenure.None; stall = c.retry(w) {
-		if !stall.Continues(current) {
-			current, began, excused = stall, time.Now(), time.Time{}
+func (c *core) await(ctx context.Context, w *waiter, h holdup) error {
+	joined, reason := time.Now(), h.stall.Reason
+	var excused time.Time // after overdue returned nil: when to ask it again
+	for ; h.stall.Reason != tenure.None; h = c.recheck(w) {
+		if err := ctx.Err(); err != nil {
+			return h.stall.Interrupted(err)
+		}
+		if h.stall.Reason != reason {
+			reason, excused = h.stall.Reason, time.Time{}
 		}
 		var deadline time.Time
 		var again time.Duration
-		switch stall.Reason {
+		switch began := later(joined, h.since); reason { // the wait begins anew whenever the queue moves
 		case tenure.ForClock:
-			deadline, again = began.Add(c.source.clockPatience(stall)), stall.Wait
+			deadline, again = began.Add(c.source.clockPatience(h.stall)), h.stall.Wait
 		case tenure.ForStore:
-			deadline, again = c.tenure.StoreDeadline(stall, began), c.maxWait
+			deadline, again = c.tenure.StoreDeadline(h.stall, began), c.maxWait
 		default:
-			return c.tenure.Err(stall)
+			return c.tenure.Err(h.stall)
 		}
-		if !excused.IsZero() {
-			deadline = excused
-		}
-		if !time.Now().Before(deadline) {
-			if err := c.source.overdue(stall); err != nil {
+		if deadline = later(deadline, excused); !time.Now().Before(deadline) {
+			if err := c.source.overdue(h.stall); err != nil {
 				return err
 			}
-			excused = time.Now().Add(again)
+			excused = time.Now().Add(max(again, time.Duration(c.queue.length.Load())*askEvery))
 			deadline = excused
 		}
-		if err := c.tenure.Sleep(ctx, stall, deadline, w.served); err != nil {
-			return err
+		select {
+		case <-w.served:
+			return nil
+		case <-ctx.Done():
+		case <-h.changed:
+		case <-time.After(time.Until(deadline)):
 		}
 	}
 	return nil
 }
 
-// retry serves the queue, and returns what w still waits for, if anything.
-func (c *core) retry(w *waiter) tenure.Stall {
+// recheck serves the queue, and returns what w still waits for, if anything.
+func (c *core) recheck(w *waiter) holdup {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if w.place != nil {
-		if stall := c.serve(); w.place != nil {
-			return stall
-		}
+	if c.serve(); w.place == nil {
+		return holdup{}
 	}
-	return tenure.Stall{}
+	return c.queue.holdup
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

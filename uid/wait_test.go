@@ -183,3 +183,39 @@ func TestImportKeepsTrueTime(t *testing.T) {
 		}
 	})
 }
+
+func TestALongQueueCostsLittle(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		const callers, span = 5000, 10 * time.Second
+		var reads atomic.Int64 // each look at the queue reads the clock
+		cfg := paced(tiny)
+		cfg.Now = func() time.Time { reads.Add(1); return time.Now() }
+		g := k.start(t, disposable(1), cfg)
+		var wg sync.WaitGroup
+		for range callers {
+			wg.Go(func() { _, _ = g.Next() }) // most end with Close
+		}
+		idle(2 * time.Second)
+		before := reads.Load()
+		idle(span)
+		assert.Less(t, reads.Load()-before, int64(6*callers), "polling would take 100 for each caller")
+		assert.EqualValues(t, 13*8, g.Stats().Issued)
+		require.NoError(t, g.Close())
+		wg.Wait()
+	})
+}
+
+func TestWaitersNoticeAStepOfTheClock(t *testing.T) {
+	for step, want := range map[time.Duration]error{time.Second: nil, -time.Hour: uid.ErrClockBackwards} {
+		synctest.Test(t, func(t *testing.T) {
+			var clock skew
+			g := defaultKind.start(t, disposable(1), uid.CachedConfig{Layout: tiny, Now: clock.now})
+			take(t, g, 8, uid.Parts{})
+			time.AfterFunc(150*time.Millisecond, func() { clock.step(step) })
+			began := time.Now()
+			_, err := g.Next()
+			require.ErrorIs(t, err, want)
+			assert.Equal(t, 200*time.Millisecond, time.Since(began))
+		})
+	}
+}

@@ -36,6 +36,9 @@ type Config struct {
 	Now          func() time.Time // nil: the system's clock
 	MaxClockJump time.Duration    // zero or less: believe every step
 	Logger       *slog.Logger
+
+	// Renewed runs on the keeper's goroutine whenever that has reserved time, or failed to.
+	Renewed func()
 }
 
 // checkTime refuses what no worker ID could mend, before one is spent.

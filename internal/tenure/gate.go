@@ -7,9 +7,8 @@ package tenure
 // uses each sequence number of that tick once. It remains to show that no two calls of
 // Admit, in any processes, give out the same pair for use.
 //
-// The default generator counts through each tick under a lock. The cached one puts each
-// tick into a ringbuffer.Ring as one run; before Forget or Close it empties the ring, and
-// then passes the tick of Ring.Last as lastUsed.
+// Both generators put each tick into a ringbuffer.Ring as one run. Before Forget or Close
+// they empty the ring, and then pass the tick of Ring.Last as lastUsed.
 //
 // Within one generator, ticks only rise, whatever the clock or the worker ID does. The
 // one exception is [Gate.Forget], which takes back ticks that were never used.
@@ -42,10 +41,9 @@ type term struct {
 	first, end int64 // the ticks from first to before end
 
 	// These play no part in uniqueness.
-	until      time.Time     // the reservation; zero without a lease
-	renewAtMs  int64         // the position at which to reserve more
-	outage     outage        // zero unless the last call to the store failed
-	superseded chan struct{} // closed when a newer term is out
+	until     time.Time // the reservation; zero without a lease
+	renewAtMs int64     // the position at which to reserve more
+	outage    outage    // zero unless the last call to the store failed
 }
 
 // A Gate admits ticks. It belongs to the generator, which calls it under its own lock.
@@ -84,6 +82,17 @@ func (g *Gate) Admit(from int64, now time.Time) (tick, worker int64, s Stall) {
 	return tick, term.worker, Stall{}
 }
 
+// Open returns how many ticks from the tick from on the clock allows now, and how long it
+// takes to allow one more. That time is zero if the lead has no cap. It admits nothing.
+func (g *Gate) Open(from int64, now time.Time) (ticks int64, moreIn time.Duration) {
+	cfg, first := &g.tenure.cfg, max(from, g.next, g.First())
+	end := max(cfg.Ticks.At(now.UnixMilli()+cfg.MaxLeadMs)+1, first)
+	if cfg.MaxLeadMs != NoLeadCap {
+		moreIn = time.UnixMilli(cfg.Ticks.StartMs(end) - cfg.MaxLeadMs).Sub(now)
+	}
+	return max(min(end, cfg.Ticks.Count)-first, 0), moreIn
+}
+
 // Next returns the tick after the last one admitted.
 func (g *Gate) Next() int64 { return g.next }
 
@@ -94,7 +103,7 @@ func (g *Gate) First() int64 { return g.tenure.term.Load().first }
 // caller vouches that no ID of them was or will be issued.
 func (g *Gate) Forget(lastUsed int64) { g.next = lastUsed + 1 }
 
-// Close admits no more ticks, wakes the callers that wait, and starts the lease's release.
+// Close admits no more ticks, and starts the lease's release.
 // The caller vouches that no ID of a tick after lastUsed, which is -1 for none, was or
 // will be issued.
 func (g *Gate) Close(lastUsed int64) {

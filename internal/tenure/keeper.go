@@ -58,7 +58,7 @@ func (k *keeper) take(ctx context.Context) error {
 		return err
 	}
 	if grant.Lease == nil {
-		t.publish(term{worker: grant.ID, first: first, end: cfg.Ticks.Count, renewAtMs: never})
+		t.term.Store(&term{worker: grant.ID, first: first, end: cfg.Ticks.Count, renewAtMs: never})
 	}
 	return nil
 }
@@ -85,7 +85,7 @@ func (k *keeper) reserve(ctx context.Context) error {
 		next.end = ticks.At(h.until.UnixMilli()) // rounded down, to whole ticks
 		next.renewAtMs = (plan.fromMs + ticks.StartMs(next.end) + 1) / 2
 	}
-	t.publish(next)
+	t.term.Store(&next)
 	return nil
 }
 

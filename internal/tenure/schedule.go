@@ -76,6 +76,8 @@ func (k *keeper) keep(ctx context.Context) error {
 		began := time.Now()
 		if err := step(ctx); err != nil && ctx.Err() == nil {
 			k.recover(ctx, err, began)
+		} else {
+			t.cfg.Renewed()
 		}
 	}
 	return k.release(context.WithoutCancel(ctx), t.lastUsed.Load())
@@ -98,7 +100,8 @@ func (k *keeper) recover(ctx context.Context, err error, began time.Time) {
 		same.outage.since = began
 	}
 	same.outage.err = err
-	t.publish(same)
+	t.term.Store(&same)
+	t.cfg.Renewed()
 	t.log.failedRenewal(same.until, err)
 	pause(ctx.Done(), nil, retryPause)
 }

@@ -8,9 +8,6 @@ import (
 	"time"
 )
 
-// clockPoll bounds one sleep, so that a waiting caller notices a clock that is set forward.
-const clockPoll = 100 * time.Millisecond
-
 var errNoAnswer = errors.New("it has not answered")
 
 // A Reason says why the gate did not admit a tick.
@@ -69,25 +66,12 @@ func (t *Tenure) Err(s Stall) error {
 
 func (s Stall) storeErr() error { return cmp.Or(s.term.outage.err, errNoAnswer) }
 
-// Sleep waits until the deadline at most. It returns early when wake is closed, or when
-// the stall, which is ForClock or ForStore, may be over. It fails only if ctx ends.
-func (t *Tenure) Sleep(ctx context.Context, s Stall, deadline time.Time, wake <-chan struct{}) error {
-	d := time.Until(deadline)
-	if s.Reason == ForClock {
-		d = min(d, s.Wait, clockPoll)
+// Interrupted returns the error for a caller whose context ended with err during the stall.
+func (s Stall) Interrupted(err error) error {
+	if s.Reason == ForStore {
+		return fmt.Errorf("%w while waiting for the worker store: %w", err, s.storeErr())
 	}
-	select {
-	case <-ctx.Done():
-		if s.Reason == ForStore {
-			return fmt.Errorf("%w while waiting for the worker store: %w", ctx.Err(), s.storeErr())
-		}
-		return ctx.Err()
-	case <-wake:
-	case <-t.closing:
-	case <-s.term.superseded:
-	case <-time.After(d):
-	}
-	return nil
+	return err
 }
 
 // withContext returns an error that wraps both err and the reason why ctx ended.

@@ -22,7 +22,7 @@ type Tenure struct {
 	log      *logger
 	nudge    chan struct{}      // tells the keeper that a reservation is due
 	closing  <-chan struct{}    // closed by stop
-	stop     context.CancelFunc // ends the keeper, and wakes the callers that wait
+	stop     context.CancelFunc // ends the keeper
 	released chan error         // the result of the keeper's release; nil without a lease
 
 	// Written by the keeper.
@@ -38,6 +38,9 @@ type Tenure struct {
 // Begin takes a worker ID and, under a lease, reserves its first ticks and starts the keeper.
 // ctx bounds only this call. End the tenure with [Gate.Close] and then [Tenure.Wait].
 func Begin(ctx context.Context, cfg Config) (*Tenure, *Gate, error) {
+	if cfg.Assigner == nil {
+		return nil, nil, fmt.Errorf("%w: the assigner is nil; package assigner has Disposable, Leased and File", ErrInvalidConfig)
+	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	t := &Tenure{cfg: cfg, log: newLogger(cfg.Logger), nudge: make(chan struct{}, 1), closing: life.Done(), stop: stop}
 	t.clock = newClock(cfg.Now, cfg.MaxClockJump, t.log, t.closing)
@@ -79,9 +82,6 @@ func (t *Tenure) Now() time.Time { return t.clock.Now() }
 // Closing is closed by [Gate.Close].
 func (t *Tenure) Closing() <-chan struct{} { return t.closing }
 
-// Renewed is closed when the keeper next reserves time, or fails to.
-func (t *Tenure) Renewed() <-chan struct{} { return t.term.Load().superseded }
-
 // Want reports the next tick that callers will need, and how many ticks' worth of IDs
 // they have had, so that the keeper can stay ahead of them. It does not block.
 func (t *Tenure) Want(tick, spent, nowMs int64) {
@@ -102,14 +102,6 @@ func (t *Tenure) positionMs(nowMs int64) int64 {
 	return max(nowMs, t.cfg.Ticks.StartMs(t.wanted.Load()))
 }
 
-// publish makes next the current term, and wakes those who wait for one.
-func (t *Tenure) publish(next term) {
-	next.superseded = make(chan struct{})
-	if old := t.term.Swap(&next); old != nil {
-		close(old.superseded)
-	}
-}
-
 // Stats are a tenure's figures, as uid.Stats describes them.
 type Stats struct {
 	Worker                     int64
@@ -120,8 +112,8 @@ type Stats struct {
 }
 
 // Stats returns the current figures. lastUsed is the newest tick issued from, or -1.
-func (t *Tenure) Stats(lastUsed int64) Stats {
-	term, now, end := t.term.Load(), t.clock.Now(), t.cfg.Ticks.End()
+func (t *Tenure) Stats(lastUsed int64, now time.Time) Stats {
+	term, end := t.term.Load(), t.cfg.Ticks.End()
 	s := Stats{
 		Worker:         term.worker,
 		Remaining:      max(end.Sub(now), 0),

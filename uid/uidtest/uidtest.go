@@ -74,28 +74,59 @@ func (g *Generator) NextContext(ctx context.Context) (uid.ID, error) {
 	return id[0], err
 }
 
+// NextInShard returns the next ID with id % shards == shard, and skips those before it.
+// It refuses the values that [uid.CachedGenerator.NextInShard] refuses.
+func (g *Generator) NextInShard(ctx context.Context, shard, shards int) (uid.ID, error) {
+	if most := int64(1) << (g.layout.SeqBits - 1); shard < 0 || shard >= shards || int64(shards) > most {
+		return 0, fmt.Errorf("%w: shard is %d and shards is %d; want shards of 1 to %d, and a shard of 0 to shards-1",
+			uid.ErrInvalidConfig, shard, shards, most)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for n := g.issued; ; n++ {
+		if err := g.check(ctx, n+1-g.issued); err != nil {
+			return 0, err
+		}
+		if id := g.nth(n); int(id%uid.ID(shards)) == shard {
+			g.issued = n + 1
+			return id, nil
+		}
+	}
+}
+
 // Fill writes the next IDs to dst. If the layout ends before the last of them, it
 // writes none, and the error is a [uid.ErrTimeExhausted].
 func (g *Generator) Fill(ctx context.Context, dst []uid.ID) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	l := g.layout
-	switch left := (1<<l.TimeBits-g.firstTick)<<l.SeqBits - g.issued; {
+	if err := g.check(ctx, int64(len(dst))); err != nil {
+		return err
+	}
+	for i := range dst {
+		dst[i] = g.nth(g.issued)
+		g.issued++
+	}
+	return nil
+}
+
+// check says why n more IDs cannot be had, if so. The lock is held.
+func (g *Generator) check(ctx context.Context, n int64) error {
+	switch left := (1<<g.layout.TimeBits-g.firstTick)<<g.layout.SeqBits - g.issued; {
 	case g.closed:
 		return uid.ErrClosed
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case g.failure != nil:
 		return g.failure
-	case int64(len(dst)) > left:
+	case n > left:
 		return fmt.Errorf("%w: %d IDs are left; start earlier", uid.ErrTimeExhausted, left)
 	}
-	for i := range dst {
-		tick, seq := g.firstTick+g.issued>>l.SeqBits, g.issued&(1<<l.SeqBits-1)
-		dst[i] = uid.ID((tick<<l.WorkerBits|worker)<<l.SeqBits | seq)
-		g.issued++
-	}
 	return nil
+}
+
+func (g *Generator) nth(n int64) uid.ID {
+	l := g.layout
+	return uid.ID(((g.firstTick+n>>l.SeqBits)<<l.WorkerBits|worker)<<l.SeqBits | n&(1<<l.SeqBits-1))
 }
 
 // Layout returns the layout of the IDs.

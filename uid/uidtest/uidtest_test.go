@@ -110,3 +110,22 @@ func TestNextContextEndsWithItsContext(t *testing.T) {
 	_, err = g.NextContext(ctx)
 	assert.ErrorIs(t, err, context.Canceled)
 }
+
+func TestNextInShard(t *testing.T) {
+	l := uid.Layout{TimeBits: 2, WorkerBits: 1, SeqBits: 3, Epoch: time.Unix(0, 0)}
+	g, err := uidtest.NewAt(l, l.Epoch)
+	require.NoError(t, err)
+	var ids []uid.ID
+	for err == nil {
+		var id uid.ID
+		id, err = g.NextInShard(t.Context(), 1, 3)
+		ids = append(ids, id)
+	}
+	require.ErrorIs(t, err, uid.ErrTimeExhausted)
+	assert.Equal(t, []uid.ID{10, 13, 25, 28, 31, 40, 43, 46, 58, 61, 0}, ids)
+
+	for _, bad := range [][2]int{{0, 0}, {-1, 2}, {2, 2}, {0, 5}} {
+		_, err := g.NextInShard(t.Context(), bad[0], bad[1])
+		assert.ErrorIs(t, err, uid.ErrInvalidConfig)
+	}
+}

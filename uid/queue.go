@@ -1,0 +1,79 @@
+package uid
+
+import (
+	"cmp"
+	"container/list"
+	"sync/atomic"
+	"time"
+
+	"github.com/uidgen/uidgen/internal/tenure"
+)
+
+// A queue holds the callers that wait, in order of arrival. It is guarded by the
+// generator's lock.
+type queue struct {
+	singles, batches list.List    // of *waiter
+	length           atomic.Int64 // may be read without the lock
+	holdup           holdup
+	timer            *time.Timer // serves the queue; nil until a caller first waits
+}
+
+// A holdup is what the queue waits for.
+type holdup struct {
+	stall   tenure.Stall
+	since   time.Time     // when the queue last moved, or the stall's reason changed
+	changed chan struct{} // closed when waiters may have to give up sooner than they thought
+}
+
+type waiter struct {
+	demand demand
+	list   *list.List
+	place  *list.Element // nil once it has left the queue
+	got    run
+	served chan struct{} // closed when got is set
+}
+
+func (q *queue) busy() bool { return q.length.Load() > 0 }
+
+func (q *queue) join(d demand) *waiter {
+	w := &waiter{demand: d, list: &q.batches, served: make(chan struct{})}
+	if d.count == 1 {
+		w.list = &q.singles
+	}
+	w.place = w.list.PushBack(w)
+	q.length.Add(1)
+	return w
+}
+
+// first returns the waiter whose turn it is, or nil. Those that want one ID come before batches.
+func (q *queue) first() *waiter {
+	if e := cmp.Or(q.singles.Front(), q.batches.Front()); e != nil {
+		return e.Value.(*waiter)
+	}
+	return nil
+}
+
+func (q *queue) give(w *waiter, r run) {
+	w.got = r
+	close(w.served)
+	q.leave(w)
+}
+
+func (q *queue) leave(w *waiter) {
+	if w.place == nil {
+		return
+	}
+	w.list.Remove(w.place)
+	w.place = nil
+	if q.length.Add(-1) == 0 {
+		q.timer.Stop()
+	}
+}
+
+// wakeAll makes every waiter look at the holdup again.
+func (q *queue) wakeAll() {
+	if q.holdup.changed != nil {
+		close(q.holdup.changed)
+	}
+	q.holdup.changed = make(chan struct{})
+}
