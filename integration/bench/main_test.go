@@ -84,6 +84,49 @@ func localLoop(l *uid.Local) loop {
 	}
 }
 
+// poolLoop borrows a handle for each ID, as a server with a goroutine for each request would.
+//
+//go:noinline
+func poolLoop(g *uid.CachedGenerator) loop {
+	handles := sync.Pool{New: func() any { return g.Local() }}
+	return func(n int) error {
+		for range n {
+			local := handles.Get().(*uid.Local)
+			_, err := local.Next()
+			handles.Put(local)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+//go:noinline
+func shardLoop(g *uid.CachedGenerator) loop {
+	ctx := context.Background()
+	return func(n int) error {
+		for i := range n {
+			if _, err := g.NextInShard(ctx, i&15, 16); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+//go:noinline
+func defaultLoop(g *uid.DefaultGenerator) loop {
+	return func(n int) error {
+		for range n {
+			if _, err := g.Next(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 //go:noinline
 func interfaceLoop(g uid.Generator) loop {
 	return func(n int) error {

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,9 +23,12 @@ var contenders = []struct {
 	open func(*testing.B) loop
 }{
 	{"atomic", openAtomic},
+	{"atomic-used", openAtomicUsed},
 	{"cached", func(b *testing.B) loop { return cachedLoop(newCached(b, throwAway, uid.CachedConfig{})) }},
 	{"interface", func(b *testing.B) loop { return interfaceLoop(newCached(b, throwAway, uid.CachedConfig{})) }},
-	{"default", func(b *testing.B) loop { return interfaceLoop(newDefault(b, uid.Twitter())) }},
+	{"pool", func(b *testing.B) loop { return poolLoop(newCached(b, throwAway, uid.CachedConfig{Layout: uid.Wide()})) }},
+	{"shard", func(b *testing.B) loop { return shardLoop(newCached(b, throwAway, uid.CachedConfig{Layout: uid.Wide()})) }},
+	{"default", func(b *testing.B) loop { return defaultLoop(newDefault(b, withSeqBits(29))) }}, // no ceiling is in reach
 	{"bwmarrin", func(b *testing.B) loop { return openBwmarrin(b, 10, 12) }},
 	{"bwmarrin21", func(b *testing.B) loop { return openBwmarrin(b, 1, 21) }},
 	{"sonyflake", openSonyflake},
@@ -78,16 +82,35 @@ func BenchmarkLatency(b *testing.B) {
 	}
 }
 
+type paddedCounter struct {
+	_       [128]byte
+	counter atomic.Int64
+	_       [128]byte
+}
+
 func openAtomic(*testing.B) loop {
-	padded := new(struct {
-		_       [128]byte
-		counter atomic.Int64
-		_       [128]byte
-	})
+	padded := new(paddedCounter)
 	return func(n int) error {
 		for range n {
 			padded.counter.Add(1)
 		}
+		return nil
+	}
+}
+
+// openAtomicUsed branches on each add's result and sums it, as any generator and its caller must.
+func openAtomicUsed(*testing.B) loop {
+	padded := new(paddedCounter)
+	return func(n int) error {
+		var sum int64
+		for range n {
+			v := padded.counter.Add(1)
+			if v < 0 {
+				return uid.ErrTimeExhausted
+			}
+			sum += v
+		}
+		runtime.KeepAlive(sum)
 		return nil
 	}
 }

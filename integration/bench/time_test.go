@@ -65,7 +65,7 @@ func BenchmarkSustained(b *testing.B) {
 		})
 	}
 	b.Run("of=default", func(b *testing.B) {
-		run := interfaceLoop(newDefault(b, uid.Twitter()))
+		run := defaultLoop(newDefault(b, uid.Twitter()))
 		defer reportCores(b)()
 		b.ReportMetric(during(b, 2*time.Second, run), "IDs/s")
 		b.ReportMetric(0, "ns/op")
@@ -134,4 +134,45 @@ func BenchmarkOverload(b *testing.B) {
 	}
 	b.Run("of=cached", func(b *testing.B) { overload(b, newCached(b, throwAway, capped(uid.Standard()))) })
 	b.Run("of=default", func(b *testing.B) { overload(b, newDefault(b, uid.Standard())) })
+}
+
+// BenchmarkQueue measures what 50,000 callers cost while they wait, on a layout of 256
+// IDs a second, and how long a call with a deadline of 50 ms takes among them.
+func BenchmarkQueue(b *testing.B) {
+	queue := func(b *testing.B, g interface {
+		uid.Generator
+		NextContext(context.Context) (uid.ID, error)
+	}) {
+		const callers = 50_000
+		var started, ended sync.WaitGroup
+		started.Add(callers)
+		for range callers {
+			ended.Go(func() {
+				started.Done()
+				for err := error(nil); err == nil; { // until Close
+					_, err = g.Next()
+				}
+			})
+		}
+		started.Wait()
+		time.Sleep(500 * time.Millisecond)
+
+		report := reportCores(b)
+		var longest time.Duration
+		for began := time.Now(); time.Since(began) < 5*time.Second; {
+			ctx, cancel := context.WithTimeout(b.Context(), 50*time.Millisecond)
+			asked := time.Now()
+			_, err := g.NextContext(ctx)
+			longest = max(longest, time.Since(asked))
+			cancel()
+			require.ErrorIs(b, err, context.DeadlineExceeded)
+		}
+		report()
+		require.NoError(b, g.Close())
+		ended.Wait()
+		b.ReportMetric(longest.Seconds()*1000, "deadline-ms")
+		b.ReportMetric(0, "ns/op")
+	}
+	b.Run("of=cached", func(b *testing.B) { queue(b, newCached(b, throwAway, capped(withSeqBits(8)))) })
+	b.Run("of=default", func(b *testing.B) { queue(b, newDefault(b, withSeqBits(8))) })
 }
