@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// ErrStore is wrapped by every error that a caller gets because of the worker store.
+var ErrStore = errors.New("the worker store")
+
 var errNoAnswer = errors.New("it has not answered")
 
 // A Reason says why the gate did not admit a tick.
@@ -59,7 +62,7 @@ func (t *Tenure) Err(s Stall) error {
 	case Closed:
 		return ErrClosed
 	case ForStore:
-		return fmt.Errorf("uid: the worker store reserved no more time within %v: %w", t.cfg.MaxWait, s.storeErr())
+		return fmt.Errorf("uid: %w reserved no more time within %v: %w", ErrStore, t.cfg.MaxWait, s.storeErr())
 	}
 	return nil
 }
@@ -69,7 +72,7 @@ func (s Stall) storeErr() error { return cmp.Or(s.term.outage.err, errNoAnswer) 
 // Interrupted returns the error for a caller whose context ended with err during the stall.
 func (s Stall) Interrupted(err error) error {
 	if s.Reason == ForStore {
-		return fmt.Errorf("%w while waiting for the worker store: %w", err, s.storeErr())
+		return fmt.Errorf("%w while waiting for %w: %w", err, ErrStore, s.storeErr())
 	}
 	return err
 }
