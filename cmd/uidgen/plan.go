@@ -9,13 +9,17 @@ import (
 	"github.com/uidgen/uidgen/uid"
 )
 
+const maxPlannedShards = 1 << 30
+
 type planCmd struct {
 	Rate   float64 `default:"1000" help:"IDs a second that one node needs, sustained."`
 	Nodes  float64 `default:"10" help:"How many nodes run at once."`
 	Starts float64 `default:"1" help:"How often each node starts in a day."`
 	Years  float64 `default:"30" help:"How long the IDs must last from now."`
 	JSSafe bool    `help:"Keep IDs within the 53 bits of a JavaScript number."`
+	Shards int     `default:"1" help:"How many shards NextInShard serves. Each call takes up to that many IDs."`
 
+	Since  *instant   `placeholder:"TIME" help:"The time of the oldest row that a backfill must give an ID, as in 2015-01-01T00:00:00Z."`
 	Above  uid.ID     `placeholder:"ID" help:"The highest ID that you have stored. New IDs must be larger."`
 	Layout uid.Layout `placeholder:"L" help:"Report on this layout, in place of recommending one."`
 }
@@ -23,20 +27,34 @@ type planCmd struct {
 func (*planCmd) Help() string {
 	return `Prefers a preset to a layout of its own, and disposable worker IDs to leases. Leases are planned for twice the nodes, since old and new ones overlap in a rollout.
 
-With --above, a layout of its own has an epoch so far back that its IDs start above yours. If no layout fits, the exit status is 1.
+With --above, a layout of its own has an epoch so far back that its IDs start above yours. With --since too, that holds for the IDs of old rows as well. If no layout fits, the exit status is 1.
 
 Examples:
 
 	uidgen plan --rate 500 --nodes 28 --starts 12 --years 68
+	uidgen plan --since 2015-01-01T00:00:00Z --shards 64
 	uidgen plan --above 8135485820400533581`
 }
 
 func (c *planCmd) needs() plan.Needs {
-	return plan.Needs{Rate: c.Rate, Nodes: c.Nodes, Starts: c.Starts, Years: c.Years, JSSafe: c.JSSafe, Above: c.Above}
+	n := plan.Needs{Rate: c.Rate, Nodes: c.Nodes, Starts: c.Starts, Years: c.Years, JSSafe: c.JSSafe, Shards: c.Shards, Above: c.Above}
+	if c.Since != nil {
+		n.Since = &c.Since.Time
+	}
+	return n
 }
 
 // Validate is called by kong, which makes its error one of usage.
-func (c *planCmd) Validate() error { return c.needs().Validate() }
+func (c *planCmd) Validate() error {
+	switch {
+	case c.Shards < 1 || c.Shards > maxPlannedShards:
+		return fmt.Errorf("--shards or UIDGEN_SHARDS is %d; want 1 to %d", c.Shards, maxPlannedShards)
+	case c.Layout.TimeBits != 0 && int64(c.Shards) > plan.ShardsOf(c.Layout):
+		return fmt.Errorf("--shards or UIDGEN_SHARDS is %d, and layout %v allows 1 to %d, half of a tick's IDs; "+
+			"for a layout that allows more, drop --layout and unset UIDGEN_LAYOUT", c.Shards, c.Layout, plan.ShardsOf(c.Layout))
+	}
+	return c.needs().Validate(time.Now())
+}
 
 func (c *planCmd) Run() error {
 	text, err := c.plan(time.Now())

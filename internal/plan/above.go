@@ -30,8 +30,12 @@ func (n Needs) layoutAbove(now time.Time) (uid.Layout, error) {
 		return uid.Layout{}, fmt.Errorf("no layout fits: %v is already past the %d bits of a JavaScript number; drop --js-safe and send IDs as strings",
 			n.Above, jsSafeBits)
 	}
-	seqBits, workerBits := bitsFor(n.Rate), bitsFor(min(n.disposableIDs(), n.leasedIDs())+1)
-	why := fmt.Sprintf("--rate and --nodes need %d sequence bits and %d worker bits", seqBits, workerBits)
+	seqBits, workerBits := n.seqBits(), bitsFor(min(n.disposableIDs(), n.leasedIDs())+1)
+	flags := "--rate and --nodes"
+	if n.Shards > 1 {
+		flags = "--rate, --shards and --nodes"
+	}
+	why := fmt.Sprintf("%s need %d sequence bits and %d worker bits", flags, seqBits, workerBits)
 	longest := 0.0
 	for timeBits := 1; timeBits+workerBits+seqBits <= n.bits(); timeBits++ {
 		l := n.withTimeBits(timeBits, now)
@@ -53,18 +57,18 @@ func (n Needs) layoutAbove(now time.Time) (uid.Layout, error) {
 		left, human.Span(longest), why, n.wayOut(), fallback)
 }
 
-// withTimeBits divides the other bits, and sets the epoch to the last midnight that
-// puts now's tick above n.Above.
+// withTimeBits divides the other bits, and sets the epoch to the last midnight that puts
+// every new ID above n.Above, a backfill's too: a lower one could equal a stored ID.
 func (n Needs) withTimeBits(timeBits int, now time.Time) uid.Layout {
-	rest, seqBits := n.bits()-timeBits, bitsFor(n.Rate)
+	rest, seqBits := n.bits()-timeBits, n.seqBits()
 	workerBits := bitsFor(n.disposableIDs() + 1)
 	if workerBits+seqBits > rest {
 		workerBits = bitsFor(n.leasedIDs() + 1)
 	}
 	seqBits = max(seqBits, min(usualSeqBits, rest-workerBits))
-	latest := time.Unix(now.Unix()-int64(n.Above)>>rest-1, 0)
+	latest := time.Unix(n.first(now).Unix()-int64(n.Above)>>rest-1, 0)
 	return uid.Layout{
 		TimeBits: timeBits, WorkerBits: rest - seqBits, SeqBits: seqBits,
-		Epoch: latest.UTC().Truncate(24 * time.Hour), Tick: time.Second,
+		Epoch: midnight(latest), Tick: time.Second,
 	}
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -85,7 +86,13 @@ func TestPlansLieAboveAndLast(t *testing.T) {
 		if n.Above = uid.ID(1 + rng.Int64N(largest)>>rng.IntN(12)); rng.IntN(2) == 0 {
 			n.Above = uid.ID(largest) - n.Above
 		}
-		require.NoError(t, n.Validate())
+		if rng.IntN(3) == 0 {
+			n.Shards = int(upTo(1e4))
+		}
+		if rng.IntN(3) == 0 {
+			n.Since = new(now.AddDate(0, 0, -int(upTo(2e5))))
+		}
+		require.NoError(t, n.Validate(now))
 
 		text, err := n.Recommend(now)
 		if err != nil {
@@ -114,21 +121,22 @@ func meets(n Needs, l uid.Layout, now time.Time, disposable bool) bool {
 	if disposable {
 		workers = n.Nodes + n.Nodes*n.Starts*n.Years*365.25
 	}
-	lowest, err := l.Compose(uid.Parts{Time: now})
-	if err != nil || lowest <= n.Above {
+	lowest, err := l.Compose(uid.Parts{Time: *cmp.Or(n.Since, &now)})
+	if err != nil || n.Above > 0 && lowest <= n.Above {
 		return false
 	}
 	last, err := l.Compose(uid.Parts{
 		Time:     time.Unix(now.Unix()+int64(n.Years*365.25*24*60*60)-1, 0),
 		Worker:   int64(math.Ceil(workers)),
-		Sequence: max(int64(math.Ceil(n.Rate*l.Tick.Seconds()))-1, 0),
+		Sequence: max(int64(math.Ceil(n.Rate*l.Tick.Seconds())), 2)*int64(max(n.Shards, 1)) - 1,
 	})
 	return err == nil && (!n.JSSafe || last < 1<<53)
 }
 
 func searchPresets(n Needs, now time.Time) uid.Layout {
 	for _, l := range []uid.Layout{uid.Standard(), uid.Wide(), uid.Twitter(), uid.Mini(), uid.GenIDJS()} {
-		if bitsOf(l) <= n.bits() && (meets(n, l, now, true) || meets(n, l, now, false)) {
+		passedOver := bitsOf(l) == jsSafeBits && n.Since != nil && !n.JSSafe
+		if !passedOver && bitsOf(l) <= n.bits() && (meets(n, l, now, true) || meets(n, l, now, false)) {
 			return l
 		}
 	}
@@ -139,7 +147,7 @@ func searchPresets(n Needs, now time.Time) uid.Layout {
 // latest epoch at a midnight, and then the presets.
 func searchLayouts(n Needs, now time.Time) uid.Layout {
 	for rest := 2; rest < n.bits(); rest++ {
-		epoch := time.Unix(now.Unix()-int64(n.Above)/(1<<rest)-1, 0).UTC().Truncate(24 * time.Hour)
+		epoch := time.Unix(cmp.Or(n.Since, &now).Unix()-int64(n.Above)/(1<<rest)-1, 0).UTC().Truncate(24 * time.Hour)
 		for seq := 1; seq < rest && epoch.Year() > 0; seq++ {
 			l := uid.Layout{TimeBits: n.bits() - rest, WorkerBits: rest - seq, SeqBits: seq, Epoch: epoch, Tick: time.Second}
 			if meets(n, l, now, true) || meets(n, l, now, false) {

@@ -24,11 +24,18 @@ type Needs struct {
 	Starts float64 // starts of each node in a day
 	Years  float64 // how long the IDs must last from now
 	JSSafe bool    // whether IDs must fit a JavaScript number
-	Above  uid.ID  // the ID that new ones must be larger than, or 0
+	Shards int     // the count that each call of NextInShard names; 0 or 1 for plain IDs
+
+	Above uid.ID     // the ID that new ones must be larger than, or 0
+	Since *time.Time // the time of the oldest row that a backfill serves, or nil
 }
 
 // Validate refuses needs that are out of range.
-func (n Needs) Validate() error {
+func (n Needs) Validate(now time.Time) error {
+	// The year 1 holds the zero time, which is no epoch.
+	if since := n.first(now); since.After(now) || since.UTC().Year() < 2 {
+		return fmt.Errorf("--since is %s; want the time of your oldest row, from the year 2 up to now", since.Format(time.RFC3339))
+	}
 	for _, f := range []struct {
 		flag               string
 		value, least, most float64
@@ -40,10 +47,10 @@ func (n Needs) Validate() error {
 	return nil
 }
 
-// Check returns a report on l. A layout that does not fit is an error only with Above,
-// and the report then comes beside the error.
+// Check returns a report on l. A layout that does not fit is an error only with Above
+// or Since, and the report then comes beside the error.
 func (n Needs) Check(l uid.Layout, now time.Time) (report string, err error) {
-	if n.Above > 0 && len(n.faults(l, now)) > 0 {
+	if (n.Above > 0 || n.Since != nil) && len(n.faults(l, now)) > 0 {
 		err = errors.New("this layout does not fit; for a recommendation, drop --layout and unset UIDGEN_LAYOUT")
 	}
 	return n.report(l, now), err
@@ -68,7 +75,11 @@ func (n Needs) Recommend(now time.Time) (string, error) {
 
 // choose returns a layout that fits, and the name to paste.
 func (n Needs) choose(now time.Time) (string, uid.Layout, error) {
-	presets := []string{"standard", "wide", "mini", "genidjs"}
+	presets := []string{"standard", "wide"}
+	// These two reach far back, but each run of a backfill needs one of their 15 worker IDs unused.
+	if n.Since == nil || n.JSSafe {
+		presets = append(presets, "mini", "genidjs")
+	}
 	if n.Above > 0 {
 		presets = append(presets, "twitter") // its IDs are the highest of the presets that still last
 	}
@@ -86,8 +97,8 @@ func (n Needs) choose(now time.Time) (string, uid.Layout, error) {
 		return l.String(), l, err
 	}
 
-	l := uid.Layout{Epoch: now.UTC().Truncate(24 * time.Hour), Tick: time.Second, SeqBits: bitsFor(n.Rate)}
-	l.TimeBits = bitsFor(now.Sub(l.Epoch).Seconds() + n.seconds())
+	l := uid.Layout{Epoch: midnight(n.first(now)), Tick: time.Second, SeqBits: n.seqBits()}
+	l.TimeBits = bitsFor(float64(now.Unix()-l.Epoch.Unix()) + n.seconds())
 	for _, workers := range []float64{n.disposableIDs(), n.leasedIDs()} {
 		l.WorkerBits = bitsFor(workers + 1) // the counter starts at 1
 		if spare := n.bits() - bitsOf(l); spare >= 0 {
@@ -101,10 +112,17 @@ func (n Needs) choose(now time.Time) (string, uid.Layout, error) {
 }
 
 func (n Needs) wayOut() string {
-	if n.JSSafe {
-		return "lower --rate, --nodes or --years, or drop --js-safe and send IDs as strings"
+	way := "lower --rate, --nodes or --years"
+	if n.Shards > 1 {
+		way = "lower --rate, --shards, --nodes or --years"
 	}
-	return "lower --rate, --nodes or --years"
+	if n.Since != nil {
+		way += ", or give a later --since"
+	}
+	if n.JSSafe {
+		way += ", or drop --js-safe and send IDs as strings"
+	}
+	return way
 }
 
 // faults says where l falls short of the plan, even with leases.
@@ -112,7 +130,12 @@ func (n Needs) faults(l uid.Layout, now time.Time) (faults []string) {
 	if secondsLeft(l, now) < n.seconds() {
 		faults = append(faults, fmt.Sprintf("it does not last %v years", n.Years))
 	}
-	if RateOf(l) < n.Rate {
+	if n.Since != nil && n.Since.Before(l.Epoch) {
+		faults = append(faults, "it does not reach back to "+stamp(*n.Since))
+	}
+	if n.shards() > float64(ShardsOf(l)) {
+		faults = append(faults, "its ticks have too few IDs for the shards")
+	} else if n.rateLeft(l) < n.Rate {
 		faults = append(faults, "the rate needs borrowed time")
 	}
 	if workersOf(l) < n.leasedIDs() && !n.fitsDisposable(l) {
@@ -123,9 +146,31 @@ func (n Needs) faults(l uid.Layout, now time.Time) (faults []string) {
 	}
 	if n.Above > 0 && !isAbove(l, n.Above, now) {
 		faults = append(faults, fmt.Sprintf("its IDs are not above %v now", n.Above))
+	} else if n.Above > 0 && !isAbove(l, n.Above, n.first(now)) {
+		faults = append(faults, fmt.Sprintf("a backfill could repeat a stored ID, since its IDs are not above %v at %s", n.Above, stamp(*n.Since)))
 	}
 	return faults
 }
+
+// first returns the earliest time that an ID may be asked for.
+func (n Needs) first(now time.Time) time.Time {
+	if n.Since != nil {
+		return *n.Since
+	}
+	return now
+}
+
+func (n Needs) shards() float64 { return float64(max(n.Shards, 1)) }
+
+// rateLeft is the rate that l is sure to give without borrowing time. NextInShard takes
+// up to as many IDs as there are shards, so a tick's last few may serve no call.
+func (n Needs) rateLeft(l uid.Layout) float64 {
+	return math.Floor(math.Ldexp(1, l.SeqBits)/n.shards()) / l.Tick.Seconds()
+}
+
+// seqBits is the least that a tick of one second needs. It must serve two calls at
+// least, since NextInShard allows half of a tick's IDs as shards.
+func (n Needs) seqBits() int { return bitsFor(max(math.Ceil(n.Rate), 2) * n.shards()) }
 
 func (n Needs) seconds() float64       { return n.Years * human.DaysPerYear * human.SecondsPerDay }
 func (n Needs) disposableIDs() float64 { return n.Nodes * (1 + n.Starts*n.Years*human.DaysPerYear) }
@@ -142,6 +187,12 @@ func (n Needs) bits() int {
 
 // RateOf returns how many IDs a second one worker issues without borrowing time.
 func RateOf(l uid.Layout) float64 { return math.Ldexp(1, l.SeqBits) / l.Tick.Seconds() }
+
+// ShardsOf returns the most shards that NextInShard allows under l.
+func ShardsOf(l uid.Layout) int64 { return 1 << (l.SeqBits - 1) }
+
+func midnight(t time.Time) time.Time { return t.UTC().Truncate(24 * time.Hour) }
+func stamp(t time.Time) string       { return t.Format(time.RFC3339Nano) }
 
 func bitsFor(values float64) int { return int(math.Ceil(math.Log2(max(values, 2)))) }
 

@@ -56,7 +56,7 @@ func TestPlanRefuses(t *testing.T) {
 		"--rate is NaN":  {Rate: math.NaN(), Nodes: 1, Years: 1},
 		"--nodes is 0":   {Years: 1},
 	} {
-		err := needs.Validate()
+		err := needs.Validate(planDay)
 		if err == nil {
 			_, err = needs.Recommend(planDay)
 		}
@@ -68,14 +68,23 @@ func TestRecommendationsFit(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
 	upTo := func(most float64) float64 { return math.Ceil(math.Pow(most, rng.Float64())) }
 	found := 0
-	for range 2000 {
+	for range 4000 {
 		n := Needs{Rate: upTo(1e8), Nodes: upTo(1e4), Starts: upTo(100), Years: upTo(1000), JSSafe: rng.IntN(2) == 0}
+		if rng.IntN(3) == 0 {
+			n.Rate, n.Shards = upTo(1e5)/10, int(upTo(1e6))
+		}
+		if rng.IntN(3) == 0 {
+			n.Since = new(planDay.AddDate(0, 0, -int(upTo(7e5))))
+		}
 		if name, _, err := n.choose(planDay); err == nil {
 			l, err := uid.ParseLayout(name)
 			require.NoError(t, err)
 			require.Empty(t, n.faults(l, planDay), "%+v: %s", n, name)
+			require.True(t, meets(n, l, planDay, n.fitsDisposable(l)), "%+v: %s", n, name)
 			found++
+		} else {
+			require.ErrorContains(t, err, "no layout fits: even with leases")
 		}
 	}
-	assert.Greater(t, found, 1000)
+	assert.Greater(t, found, 2000)
 }

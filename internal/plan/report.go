@@ -23,10 +23,17 @@ func (n Needs) report(l uid.Layout, now time.Time) string {
 		ends = "in " + human.Span(left)
 	}
 	row("Ends", fmt.Sprintf("%s, %s after its epoch, %s", l.End().Format(time.DateOnly), human.Span(secondsLeft(l, l.Epoch)), ends))
+	if n.Since != nil {
+		row("Since", n.reach(l))
+	}
 	row("Rate", fmt.Sprintf("%s IDs a second per node without borrowing, %s in all", human.Grouped(RateOf(l)), human.Grouped(RateOf(l)*n.Nodes)))
+	if n.Shards > 1 {
+		row("Shards", fmt.Sprintf("%s, of %s at most; NextInShard takes up to %[1]s IDs for each that it returns, which leaves %[3]s a second per node",
+			human.Grouped(n.shards()), human.Grouped(float64(ShardsOf(l))), human.Grouped(n.rateLeft(l))))
+	}
 
 	lead := "does not grow"
-	if pace := n.Rate / RateOf(l); pace > 1 {
+	if pace := n.Rate / n.rateLeft(l); pace > 1 {
 		lead = fmt.Sprintf("grows by %s an hour; a node that never restarts reaches the end in %s",
 			human.Span((pace-1)*60*60), human.Span(max(left, 0)/pace))
 	}
@@ -56,6 +63,14 @@ func (n Needs) report(l uid.Layout, now time.Time) string {
 	return b.String()
 }
 
+// reach says whether a backfill can serve the oldest row.
+func (n Needs) reach(l uid.Layout) string {
+	if n.Since.Before(l.Epoch) {
+		return fmt.Sprintf("rows from before its epoch, %s, can get no ID of their time", stamp(l.Epoch))
+	}
+	return fmt.Sprintf("it reaches back to %s; each run of a backfill takes a worker ID that has never had a holder", stamp(*n.Since))
+}
+
 // stores says where the worker IDs can come from.
 func (n Needs) stores(l uid.Layout) string {
 	const leases = "MySQL or PostgreSQL (UIDGEN_ASSIGNER=leased), or Kubernetes (UIDGEN_ASSIGNER=kubernetes)"
@@ -70,11 +85,15 @@ func (n Needs) stores(l uid.Layout) string {
 
 // whenAbove says from when on l's IDs are larger than the highest stored one.
 func (n Needs) whenAbove(l uid.Layout, now time.Time) string {
-	if isAbove(l, n.Above, now) {
-		return fmt.Sprintf("IDs are larger than %v from now on; if the old generator has run since you read that ID, plan again", n.Above)
+	if isAbove(l, n.Above, n.first(now)) {
+		from := "now"
+		if n.Since != nil {
+			from = stamp(*n.Since)
+		}
+		return fmt.Sprintf("IDs are larger than %v from %s on; if the old generator has run since you read that ID, plan again", n.Above, from)
 	}
 	if p, err := l.Decompose(n.Above); err == nil && p.Time.Add(l.Tick).Before(l.End()) {
-		return fmt.Sprintf("IDs are larger than %v from %s on", n.Above, p.Time.Add(l.Tick).Format(time.RFC3339Nano))
+		return fmt.Sprintf("IDs are larger than %v from %s on", n.Above, stamp(p.Time.Add(l.Tick)))
 	}
 	return fmt.Sprintf("the layout has no tick after that of %v", n.Above)
 }
