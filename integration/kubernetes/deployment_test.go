@@ -20,10 +20,10 @@ import (
 
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/integration/internal/clitest"
-	"github.com/uidgen/uidgen/integration/internal/etcdtest"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
 	"github.com/uidgen/uidgen/integration/internal/proc"
+	"github.com/uidgen/uidgen/integration/internal/testserver"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -87,7 +87,7 @@ func startPods(t *testing.T, s *kubetest.Server, namespace string, env ...string
 }
 
 func (p *pod) get(ctx context.Context, path string) string {
-	return etcdtest.Get(ctx, http.DefaultClient, p.url+path)
+	return testserver.Get(ctx, http.DefaultClient, p.url+path)
 }
 
 func (p *pod) await(t *testing.T, probe probe, pass bool) {

@@ -5,15 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/integration/internal/proc"
+	"github.com/uidgen/uidgen/integration/internal/testserver"
 )
 
 // A Cluster is the members of one etcd cluster.
@@ -21,9 +24,10 @@ type Cluster []*Member
 
 // A Member is one etcd process.
 type Member struct {
-	*Daemon
+	testserver.Daemon
 	Addr string // where clients connect, as host:port
 
+	peerAddr string
 	dataDir  string
 	identity []string // the flags that say who it is
 }
@@ -33,7 +37,7 @@ func Start(t testing.TB, size int, flags ...string) Cluster {
 	t.Helper()
 	c, err := StartIn(t.TempDir(), size, flags...)
 	t.Cleanup(c.Kill)
-	Need(t, err)
+	testserver.Need(t, err)
 	return c
 }
 
@@ -47,9 +51,9 @@ func StartIn(dir string, size int, flags ...string) (c Cluster, err error) {
 			return nil, err
 		}
 		name := fmt.Sprint("etcd", i)
-		m := &Member{Addr: client, dataDir: filepath.Join(dir, name)}
+		m := &Member{Addr: client, peerAddr: peer, dataDir: filepath.Join(dir, name)}
 		m.identity = []string{"--name=" + name, "--data-dir=" + m.dataDir, "--initial-advertise-peer-urls=http://" + peer}
-		m.Daemon = &Daemon{Program: "etcd", Log: m.dataDir + ".log", Args: append([]string{
+		m.Daemon = testserver.Daemon{Program: "etcd", Ready: m.ready, Args: append([]string{
 			"--listen-peer-urls=http://" + peer, "--listen-client-urls=http://" + client, "--advertise-client-urls=http://" + client,
 		}, flags...)}
 		c, peers = append(c, m), append(peers, name+"=http://"+peer)
@@ -69,7 +73,7 @@ func (c Cluster) start() error {
 		}
 	}
 	for _, m := range c {
-		if err := m.Await(func(ctx context.Context) bool { return m.shows(ctx, "/health", `"health":"true"`) }); err != nil {
+		if err := m.Await(m.Ready); err != nil {
 			return err
 		}
 	}
@@ -105,22 +109,30 @@ func (c Cluster) Kill() {
 // Leader waits until a member leads, and returns it.
 func (c Cluster) Leader(t testing.TB) *Member {
 	t.Helper()
-	leader := -1
-	require.NoError(t, c[0].Await(func(ctx context.Context) bool {
-		leader = slices.IndexFunc(c, func(m *Member) bool { return m.shows(ctx, "/metrics", "\netcd_server_is_leader 1\n") })
-		return leader >= 0
+	var leader *Member
+	require.NoError(t, c[0].Await(func(ctx context.Context) (err error) {
+		for _, leader = range c {
+			if err = shows(ctx, leader.Addr+"/metrics", "\netcd_server_is_leader 1\n"); err == nil {
+				break
+			}
+		}
+		return err
 	}))
-	return c[leader]
+	return leader
 }
 
-func (m *Member) shows(ctx context.Context, path, text string) bool {
-	return strings.Contains(Get(ctx, plain, "http://"+m.Addr+path), text)
+// ready knows the member by its two addresses, which no other cluster has together.
+func (m *Member) ready(ctx context.Context) error {
+	if err := shows(ctx, m.peerAddr+"/members", m.Addr+`"`); err != nil {
+		return err
+	}
+	return shows(ctx, m.Addr+"/health", `"health":"true"`)
 }
 
-// Restart starts a killed member on its old data and ports.
-func (m *Member) Restart(t testing.TB) {
-	t.Helper()
-	Cluster{m}.Restart(t)
+var plain = &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+
+func shows(ctx context.Context, page, text string) error {
+	return testserver.Shows(ctx, plain, "http://"+page, text)
 }
 
 // Ctl runs etcdctl against the member, and returns its output.

@@ -9,21 +9,21 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/uidgen/uidgen/integration/internal/etcdtest"
 	"github.com/uidgen/uidgen/integration/internal/proc"
+	"github.com/uidgen/uidgen/integration/internal/testserver"
 )
 
 // A Server is a kube-apiserver process, which tests may break.
 type Server struct {
-	*etcdtest.Daemon
+	testserver.Daemon
 	Etcd etcdtest.Cluster
 
 	Addr       string // host:port
@@ -38,7 +38,7 @@ var shared Server
 // Shared returns the server of this test binary. A test must leave it running.
 func Shared(t testing.TB) *Server {
 	t.Helper()
-	etcdtest.Need(t, startShared())
+	testserver.Need(t, startShared())
 	return &shared
 }
 
@@ -46,9 +46,7 @@ var startShared = sync.OnceValue(shared.launch)
 
 // Shutdown stops the server, if there is one. Call it from TestMain.
 func Shutdown() {
-	if shared.Daemon != nil {
-		shared.Kill()
-	}
+	shared.Kill()
 	shared.Etcd.Kill()
 	_ = os.RemoveAll(shared.dir)
 }
@@ -77,29 +75,25 @@ func (s *Server) launch() (err error) {
 	); err != nil {
 		return err
 	}
-	s.Daemon = &etcdtest.Daemon{Program: "kube-apiserver", Log: filepath.Join(s.dir, "apiserver.log"), Args: []string{
+	s.Daemon = testserver.Daemon{Program: "kube-apiserver", Ready: s.ready, Args: []string{
 		"--etcd-servers=http://" + s.Etcd[0].Addr, "--cert-dir=" + s.dir,
 		"--bind-address=" + host, "--advertise-address=" + host, "--secure-port=" + port, "--endpoint-reconciler-type=none",
 		"--token-auth-file=" + tokenFile, "--authorization-mode=RBAC", "--service-cluster-ip-range=10.0.0.0/24",
 		"--service-account-key-file=" + keyFile, "--service-account-signing-key-file=" + keyFile, "--service-account-issuer=" + s.URL(),
 	}}
-	return s.start()
+	return s.Boot()
 }
 
-func (s *Server) start() error {
-	if err := s.Start(); err != nil {
+// ready knows the server by its certificate, which the server writes as it starts.
+func (s *Server) ready(ctx context.Context) error {
+	admin, err := NewClient(s.CAFile, s.AdminToken)
+	if err != nil {
 		return err
 	}
-	return s.Await(func(ctx context.Context) bool {
-		admin, err := NewClient(s.CAFile, s.AdminToken) // the server writes that file as it starts
-		return err == nil && etcdtest.Get(ctx, admin, s.URL()+"/readyz") == "ok"
-	})
-}
-
-// Restart starts a killed server on its old data and port.
-func (s *Server) Restart(t testing.TB) {
-	t.Helper()
-	require.NoError(t, s.start())
+	if body := testserver.Get(ctx, admin, s.URL()+"/readyz"); body != "ok" {
+		return fmt.Errorf("/readyz shows %q", body)
+	}
+	return nil
 }
 
 // URL returns the server's HTTPS URL.

@@ -11,26 +11,23 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
+	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/integration/internal/testserver"
 )
 
-var errNoServer = fmt.Errorf("mysqld and mariadbd are %w; `make test` fetches one", testserver.ErrMissing)
-
 // A Local is a server process of our own, on loopback, which tests may break.
 type Local struct {
 	Server
-	program string
-	args    []string
-	logPath string
-	cmd     *exec.Cmd
+	testserver.Daemon
+	dir string
 }
 
-// Own returns the local server. A test must leave it as it found it.
+// Own returns the shared local server. A test that breaks it must not be parallel, and
+// must leave it as it found it.
 func Own(t testing.TB) *Local {
 	t.Helper()
 	l, err := startOwn()
@@ -40,109 +37,130 @@ func Own(t testing.TB) *Local {
 
 var startOwn = sync.OnceValues(func() (*Local, error) {
 	l := new(Local)
-	for _, found := range []struct{ flavour, program string }{{"mysql", "mysqld"}, {"mariadb", "mariadbd"}} {
-		path, err := exec.LookPath(found.program)
-		if want := os.Getenv("UIDGEN_TEST_SERVER"); err == nil && (want == "" || want == found.flavour) {
-			l.program = path
-		}
-	}
-	if l.program == "" {
-		return nil, errNoServer
-	}
-	if err := l.initialize(); err != nil {
+	cleanups = append(cleanups, l.remove)
+	if err := l.launch(); err != nil {
 		return nil, err
 	}
-	return l, l.start()
+	return l, l.announce("a local process")
 })
 
-func (l *Local) initialize() error {
-	dir, err := os.MkdirTemp("", "uidgen-db")
-	if err != nil {
+// New starts another local server, which lasts until the test ends. A parallel test may
+// break it.
+func New(t testing.TB) *Local {
+	t.Helper()
+	l := new(Local)
+	t.Cleanup(l.remove)
+	testserver.Need(t, l.launch())
+	return l
+}
+
+// Prepare returns n servers of program, mysqld or mariadbd, that have the same empty data
+// and have not started. They last until the test ends.
+func Prepare(t testing.TB, program string, n int) (servers []*Local) {
+	t.Helper()
+	for range n {
+		l := new(Local)
+		t.Cleanup(l.remove)
+		require.NoError(t, l.configure(program))
+		servers = append(servers, l)
+	}
+	first := servers[0]
+	testserver.Need(t, first.install())
+	require.NoError(t, os.RemoveAll(filepath.Join(first.Data(), "auto.cnf"))) // so that each gets its own UUID
+	for _, other := range servers[1:] {
+		require.NoError(t, os.CopyFS(other.Data(), os.DirFS(first.Data())))
+	}
+	return servers
+}
+
+// Data returns the server's data folder.
+func (l *Local) Data() string { return filepath.Join(l.dir, "data") }
+
+func (l *Local) launch() error {
+	if err := l.configure(chosenProgram()); err != nil {
 		return err
 	}
-	cleanups = append(cleanups, func() {
-		l.Kill()
-		_ = os.RemoveAll(dir)
-	})
-	port, err := freePort()
-	if err != nil {
+	if err := l.install(); err != nil {
 		return err
 	}
-	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--tmpdir=" + dir}
+	return l.Boot()
+}
+
+// chosenProgram looks for mariadbd first, since MariaDB has a mysqld too.
+func chosenProgram() string {
+	want := os.Getenv("UIDGEN_TEST_SERVER")
+	if _, err := exec.LookPath("mariadbd"); want == "mariadb" || want == "" && err == nil {
+		return "mariadbd"
+	}
+	return "mysqld"
+}
+
+func (l *Local) configure(program string) (err error) {
+	if l.dir, err = os.MkdirTemp("", "uidgen-db"); err != nil { // t.TempDir is too long for a socket
+		return err
+	}
+	l.cfg = mysql.NewConfig()
+	l.cfg.User, l.cfg.Net, l.cfg.Logger = "root", "tcp", new(mysql.NopLogger)
+	if l.cfg.Addr, err = proc.FreeAddr(); err != nil {
+		return err
+	}
+	host, port, _ := net.SplitHostPort(l.cfg.Addr)
+	l.Program, l.Ready = program, l.ready
+	l.Args = l.options("--bind-address="+host, "--port="+port, "--socket="+l.socket(),
+		"--max-connections=1200", "--skip-log-bin", "--loose-mysqlx=OFF")
+	return nil
+}
+
+func (l *Local) socket() string { return filepath.Join(l.dir, "socket") }
+
+// options returns more, after the options that both the installer and the server need.
+func (l *Local) options(more ...string) []string {
+	common := []string{"--no-defaults", "--datadir=" + l.Data(), "--tmpdir=" + l.dir, "--loose-innodb-log-file-size=8M"}
 	if os.Geteuid() == 0 {
 		common = append(common, "--user=root")
 	}
-	l.logPath = filepath.Join(dir, "log")
-	l.args = slices.Concat(common, []string{
-		"--bind-address=127.0.0.1", "--port=" + port, "--socket=" + filepath.Join(dir, "socket"),
-		"--log-error=" + l.logPath, "--max-connections=1200", "--skip-log-bin", "--loose-mysqlx=OFF",
-	})
+	return slices.Concat(common, more)
+}
 
-	install := proc.Command(l.program, append(common, "--initialize-insecure")...)
-	if filepath.Base(l.program) == "mariadbd" {
-		install = proc.Command("mariadb-install-db", append(common, "--auth-root-authentication-method=normal", "--skip-test-db")...)
+func (l *Local) install() error {
+	cmd := proc.Command(l.Program, l.options("--initialize-insecure")...)
+	if l.Program == "mariadbd" {
+		cmd = proc.Command("mariadb-install-db", l.options("--auth-root-authentication-method=normal", "--skip-test-db")...)
 	}
-	if out, err := install.CombinedOutput(); err != nil {
-		return fmt.Errorf("initializing %s: %w\n%s", l.program, err, out)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("initializing %s: %w\n%s", l.Program, err, out)
 	}
-	s, err := fromDSN("root@tcp(127.0.0.1:" + port + ")/")
-	if err == nil {
-		l.Server = *s
+	return nil
+}
+
+func (l *Local) ready(ctx context.Context) error {
+	socket, err := l.ask(ctx, "SELECT @@socket")
+	if err == nil && socket != l.socket() {
+		return fmt.Errorf("another server has %s", l.Addr())
 	}
 	return err
 }
 
-func freePort() (string, error) {
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+// ask returns a query's one string, from a new connection.
+func (s *Server) ask(ctx context.Context, query string) (answer string, err error) {
+	connector, err := mysql.NewConnector(s.cfg)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = listener.Close() }()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	return port, err
-}
-
-func (l *Local) start(options ...string) error {
-	l.cmd = proc.Command(l.program, slices.Concat(l.args, options)...)
-	if err := l.cmd.Start(); err != nil {
-		return err
-	}
-	db, err := sql.Open("mysql", l.cfg.FormatDSN())
-	if err != nil {
-		return err
-	}
+	db := sql.OpenDB(connector)
 	defer func() { _ = db.Close() }()
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		var version string
-		if db.QueryRowContext(ctx, "SELECT VERSION()").Scan(&version) == nil {
-			announce.Do(func() { fmt.Println("test server:", version) })
-			return nil
-		}
-	}
-	log, _ := os.ReadFile(l.logPath)
-	return fmt.Errorf("%s did not start:\n%s", l.program, log)
+	err = db.QueryRowContext(ctx, query).Scan(&answer)
+	return answer, err
 }
 
-var announce sync.Once
-
-// Kill ends the server as kill -9 does.
-func (l *Local) Kill() {
-	if l.cmd != nil && l.cmd.Process != nil {
-		_ = l.cmd.Process.Kill()
-		_ = l.cmd.Wait()
-	}
+// announce says which server the tests run on.
+func (s *Server) announce(where string) error {
+	version, err := s.ask(context.Background(), "SELECT VERSION()")
+	fmt.Printf("test server: %s in %s\n", version, where)
+	return err
 }
 
-// Restart starts a killed server on its old data and port, with any options added for this run.
-func (l *Local) Restart(t testing.TB, options ...string) {
-	t.Helper()
-	require.NoError(t, l.start(options...))
-}
-
-// Signal sends the server a signal, such as SIGSTOP.
-func (l *Local) Signal(t testing.TB, sig os.Signal) {
-	t.Helper()
-	require.NoError(t, l.cmd.Process.Signal(sig))
+func (l *Local) remove() {
+	l.Kill()
+	_ = os.RemoveAll(l.dir)
 }

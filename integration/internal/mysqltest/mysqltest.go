@@ -23,6 +23,9 @@ import (
 // A Server is a server on which tests may create databases and users.
 type Server struct{ cfg *mysql.Config }
 
+// Addr returns the server's host and port.
+func (s *Server) Addr() string { return s.cfg.Addr }
+
 var cleanups []func()
 
 // Shutdown stops the servers that this package started. Call it from TestMain.

@@ -1,18 +1,21 @@
 package pgtest
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
-	"time"
 
-	"github.com/stretchr/testify/require"
+	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/integration/internal/testserver"
 )
@@ -25,7 +28,8 @@ host all all 127.0.0.1/32 scram-sha-256
 // A Local is a server process of our own, on loopback, which tests may break.
 type Local struct {
 	Server
-	daemon
+	testserver.Daemon
+	dir string
 }
 
 // Own returns the shared local server. A test that breaks it must not be parallel, and
@@ -76,8 +80,9 @@ func (l *Local) create(program string, args ...string) (err error) {
 	if l.dir, err = os.MkdirTemp("", "uidgen-postgres"); err != nil {
 		return err
 	}
-	fill, err := command(l.dir, program, append(args, "--pgdata="+l.data())...)
-	if err != nil {
+	l.Prepare = in(l.dir)
+	fill := proc.Command(program, append(args, "--pgdata="+l.data())...)
+	if err := l.Prepare(fill); err != nil {
 		return err
 	}
 	if out, err := fill.CombinedOutput(); err != nil {
@@ -92,20 +97,50 @@ func (l *Local) create(program string, args ...string) (err error) {
 	}
 	host, port, _ := net.SplitHostPort(addr)
 	l.url = url.URL{Scheme: "postgres", User: url.User("postgres"), Host: addr, Path: "/postgres", RawQuery: "sslmode=disable"}
-	l.program, l.dsn = "postgres", l.url.String()
-	l.args = []string{
+	l.Program, l.Ready = "postgres", l.ready
+	l.Args = []string{
 		"-D", l.data(), "-h", host, "-p", port, "--unix_socket_directories=", "--max_connections=500",
 		"--shared_buffers=32MB", "--dynamic_shared_memory_type=mmap", // a kill leaves nothing in /dev/shm
 	}
-	return l.start()
+	return l.Boot()
 }
 
 func (l *Local) data() string { return filepath.Join(l.dir, "data") }
 
-// Restart starts a killed server on its old data and port.
-func (l *Local) Restart(t testing.TB) {
-	t.Helper()
-	require.NoError(t, l.start())
+// in makes a command run in dir, and not as root, which PostgreSQL and PgBouncer refuse.
+func in(dir string) func(*exec.Cmd) error {
+	return func(cmd *exec.Cmd) error {
+		cmd.Dir = dir
+		return leaveRoot(cmd)
+	}
+}
+
+func (l *Local) ready(ctx context.Context) error {
+	data, err := ask(ctx, l.url.String(), "SHOW data_directory")
+	if err == nil && data != l.data() {
+		return fmt.Errorf("another server has %s", l.Addr())
+	}
+	return err
+}
+
+// ask returns a query's one string, from a new connection on which it prepares nothing.
+func ask(ctx context.Context, dsn, query string) (string, error) {
+	conn, err := pgconn.Connect(ctx, dsn)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	results, err := conn.Exec(ctx, query).ReadAll()
+	if err != nil {
+		return "", err
+	}
+	return string(results[0].Rows[0][0]), nil
+}
+
+// remove ends the server at once, but lets it free its shared memory.
+func (l *Local) remove() {
+	l.Stop(syscall.SIGQUIT)
+	_ = os.RemoveAll(l.dir)
 }
 
 // Set changes a setting of the server until the test ends. value must be as SHOW prints it.
@@ -116,9 +151,7 @@ func (l *Local) Set(t testing.TB, name, value string) {
 	set := func(value string) {
 		admin.Run(fmt.Sprintf("ALTER SYSTEM SET %s = '%s'", name, strings.ReplaceAll(value, "'", "''")))
 		admin.Run("SELECT pg_reload_conf()")
-		for end := time.Now().Add(patience); admin.Text("SHOW "+name) != value; time.Sleep(10 * time.Millisecond) {
-			require.True(t, time.Now().Before(end), "%s did not become %q", name, value)
-		}
+		poll.Until(t, name+" is "+value, func() bool { return admin.Text("SHOW "+name) == value })
 	}
 	old := admin.Text("SHOW " + name)
 	t.Cleanup(func() { set(old) })

@@ -1,10 +1,12 @@
 package pgtest
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 
@@ -14,7 +16,7 @@ import (
 
 // Sessions are handed out in turn, so a client's next statement seldom gets the same one.
 const bouncerConfig = `[databases]
-* = host=%s port=%s user=%s
+%s = host=%s port=%s user=%s
 [pgbouncer]
 listen_addr = %s
 listen_port = %s
@@ -35,12 +37,17 @@ func (d *DB) ThroughPgBouncer(sessions int) *DB {
 	host, port, _ := net.SplitHostPort(addr)
 	pooled := d.At(addr)
 
-	bouncer := &daemon{program: "pgbouncer", args: []string{"pgbouncer.ini"}, dsn: pooled.DSN()}
-	bouncer.dir, err = os.MkdirTemp("", "uidgen-pgbouncer")
+	dir, err := os.MkdirTemp("", "uidgen-pgbouncer") // another user cannot enter t.TempDir
 	require.NoError(d.t, err)
-	d.t.Cleanup(bouncer.remove)
-	config := fmt.Appendf(nil, bouncerConfig, d.url.Hostname(), d.url.Port(), d.url.User.Username(), host, port, sessions)
-	require.NoError(d.t, os.WriteFile(filepath.Join(bouncer.dir, bouncer.args[0]), config, 0o644))
-	testserver.Need(d.t, bouncer.start())
+	d.t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	config := fmt.Appendf(nil, bouncerConfig, strings.TrimPrefix(d.url.Path, "/"), d.url.Hostname(), d.url.Port(), d.url.User.Username(), host, port, sessions)
+	require.NoError(d.t, os.WriteFile(filepath.Join(dir, "pgbouncer.ini"), config, 0o644))
+
+	bouncer := testserver.Daemon{Program: "pgbouncer", Args: []string{"pgbouncer.ini"}, Prepare: in(dir), Ready: func(ctx context.Context) error {
+		_, err := ask(ctx, pooled.DSN(), "SELECT 1") // no other PgBouncer knows the database
+		return err
+	}}
+	d.t.Cleanup(bouncer.Kill)
+	testserver.Need(d.t, bouncer.Boot())
 	return pooled
 }

@@ -1,4 +1,4 @@
-// Package testserver holds what the packages that start servers for tests have in common.
+// Package testserver starts, awaits and kills the servers that tests need.
 package testserver
 
 import (
@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -17,12 +18,12 @@ import (
 // ErrMissing means that a server's program is not on PATH.
 var ErrMissing = errors.New("not on PATH")
 
-// Need ends a test that could not get its server. If err wraps [ErrMissing] the test is
-// skipped, loudly, except under CI.
+// Need ends a test that could not get its server. If err wraps [ErrMissing] or
+// [exec.ErrNotFound] the test is skipped, loudly, except under CI.
 func Need(t testing.TB, err error) {
 	t.Helper()
-	if errors.Is(err, ErrMissing) && os.Getenv("CI") == "" {
-		fmt.Fprintf(os.Stderr, "!!! SKIPPED %s: %v\n", t.Name(), err)
+	if missing := errors.Is(err, ErrMissing) || errors.Is(err, exec.ErrNotFound); missing && os.Getenv("CI") == "" {
+		fmt.Fprintf(os.Stderr, "!!! SKIPPED %s: %v; make fetches the servers\n", t.Name(), err)
 		t.SkipNow()
 	}
 	require.NoError(t, err)
