@@ -75,7 +75,7 @@ func TestServeSurvivesAGreedyClient(t *testing.T) {
 	var greedy sync.WaitGroup
 	var done atomic.Bool
 	greedy.Go(func() {
-		for !done.Load() {
+		for !done.Load() && !t.Failed() {
 			s.Get("/ids?count=100000")
 		}
 	})

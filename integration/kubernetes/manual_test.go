@@ -17,6 +17,7 @@ import (
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
+	"github.com/uidgen/uidgen/integration/internal/poll"
 )
 
 func snippet(t testing.TB, marker string) string {
@@ -43,10 +44,10 @@ func awaitRight(t testing.TB, s *kubetest.Server, namespace, verb string, allowe
 	t.Helper()
 	review := fmt.Sprintf(`{"spec":{"user":"system:serviceaccount:%s:uidgen",
 		"resourceAttributes":{"namespace":%[1]q,"verb":%q,"group":"coordination.k8s.io","resource":"leases"}}}`, namespace, verb)
-	require.Eventually(t, func() bool {
+	poll.Until(t, review, func() bool {
 		answer := s.Do(t, http.MethodPost, "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
 		return strings.Contains(answer, `"allowed":true`) == allowed
-	}, time.Minute, 20*time.Millisecond)
+	})
 }
 
 func TestEachRightOfTheManifestIsNeeded(t *testing.T) {

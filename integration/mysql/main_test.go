@@ -2,11 +2,12 @@
 package mysql_test
 
 import (
+	"fmt"
 	"log/slog"
 	"sync"
 	"testing"
-	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/assigner"
@@ -14,6 +15,7 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
@@ -101,9 +103,15 @@ func atOnce(t *testing.T, n int, l uid.Layout, nth func(int) worker.Assigner) []
 		a := nth(i)
 		wg.Go(func() {
 			<-gate
-			g := start(t, a, uid.CachedConfig{Layout: l})
+			g, err := uid.NewCached(t.Context(), a, uid.CachedConfig{Layout: l})
+			if !assert.NoError(t, err) {
+				return
+			}
+			t.Cleanup(func() { _ = g.Close() })
 			workers[i] = g.Stats().Worker
-			draw(t, g, 20_000, &ids, string(rune('0'+i)))
+			if batch := make([]uid.ID, 20_000); assert.NoError(t, g.Fill(t.Context(), batch)) {
+				ids.Add(fmt.Sprint("generator ", i), batch...)
+			}
 		})
 	}
 	close(gate)
@@ -121,5 +129,5 @@ func sequence(first, last int64) (s []int64) {
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	require.Eventually(t, done, 30*time.Second, 20*time.Millisecond, what)
+	poll.Until(t, what, done)
 }

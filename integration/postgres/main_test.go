@@ -11,6 +11,7 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
+	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/internal/store/pgstore"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
@@ -88,9 +89,7 @@ func awaitSession(t testing.TB, db *pgtest.DB, condition string) {
 // await returns when an SQL condition holds.
 func await(t testing.TB, db *pgtest.DB, condition string) {
 	t.Helper()
-	for end := time.Now().Add(patience); db.Int("SELECT ("+condition+")::int") == 0; time.Sleep(10 * time.Millisecond) {
-		require.True(t, time.Now().Before(end), "still not true: %s", condition)
-	}
+	poll.Until(t, condition, func() bool { return db.Int("SELECT ("+condition+")::int") == 1 })
 }
 
 // refusedForGood requires that a start fails without retries, with an error that says want.

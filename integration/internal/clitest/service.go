@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -34,6 +35,7 @@ func (s *Shell) Start(cmd *exec.Cmd) Service {
 	var log string
 	for lines := bufio.NewScanner(stderr); lines.Scan(); log += lines.Text() {
 		if url := regexp.MustCompile(`http://\S+`).FindString(lines.Text()); url != "" {
+			go func() { _, _ = io.Copy(io.Discard, stderr) }() // so that its log never blocks
 			return Service{cmd, url, s.T}
 		}
 	}
@@ -48,16 +50,26 @@ type Answer struct {
 	Body   string
 }
 
-// Call sends a request with no body.
+// Call sends a request with no body. Any goroutine may call it: with no reply, it marks
+// the test as failed and returns the zero Answer.
 func (s Service) Call(method, path string) Answer {
+	a, err := s.call(method, path)
+	assert.NoError(s.t, err)
+	return a
+}
+
+func (s Service) call(method, path string) (Answer, error) {
 	req, err := http.NewRequestWithContext(s.t.Context(), method, s.URL+path, nil)
-	require.NoError(s.t, err)
+	if err != nil {
+		return Answer{}, err
+	}
 	reply, err := http.DefaultClient.Do(req)
-	require.NoError(s.t, err)
+	if err != nil {
+		return Answer{}, err
+	}
 	defer func() { _ = reply.Body.Close() }()
 	body, err := io.ReadAll(reply.Body)
-	require.NoError(s.t, err)
-	return Answer{reply.StatusCode, reply.Header, string(body)}
+	return Answer{reply.StatusCode, reply.Header, string(body)}, err
 }
 
 // Get is [Service.Call] with GET.
