@@ -5,6 +5,7 @@ package mysql_test
 import (
 	"bytes"
 	"context"
+	"io"
 	"net"
 	"sync/atomic"
 	"testing"
@@ -144,15 +145,62 @@ func TestUnknownReservationGrantsNothing(t *testing.T) {
 	assert.True(t, assign(t, newLeased(t, db, one), request(4)).Lease.Start().After(need), "it did arrive, and is honoured")
 }
 
+// holdingBack returns a pool that keeps the statement with marker from the server, even after
+// its sender has given up. deliver then sends it, and returns once the server has run it.
+func holdingBack(t *testing.T, db *mysqltest.DB, marker string) (pool *mysqltest.DB, deliver func()) {
+	held := make(chan *lateConn, 1)
+	onePacket := db.With(func(c *mysql.Config) { c.InterpolateParams = true })
+	pool = wrapping(onePacket, func(conn net.Conn) net.Conn { return &lateConn{Conn: conn, marker: []byte(marker), held: held} })
+	return pool, func() {
+		require.Len(t, held, 1, "no statement had %q", marker)
+		c := <-held
+		defer func() { _ = c.Conn.Close() }()
+		require.NoError(t, c.SetDeadline(time.Now().Add(time.Minute)))
+		_, err := c.Conn.Write(c.statement)
+		require.NoError(t, err)
+		reply := make([]byte, 5) // a packet's header, and 0 for OK
+		_, err = io.ReadFull(c.Conn, reply)
+		require.NoError(t, err)
+		require.Zero(t, reply[4], "the server refused the statement")
+	}
+}
+
+type lateConn struct {
+	net.Conn
+	marker, statement []byte
+	held              chan<- *lateConn
+	holding           atomic.Bool
+	closed            chan struct{}
+}
+
+func (c *lateConn) Write(p []byte) (int, error) {
+	if !bytes.Contains(p, c.marker) {
+		return c.Conn.Write(p)
+	}
+	c.statement, c.closed = bytes.Clone(p), make(chan struct{})
+	c.holding.Store(true)
+	c.held <- c
+	<-c.closed
+	return 0, net.ErrClosed
+}
+
+func (c *lateConn) Close() error {
+	if !c.holding.Swap(false) {
+		return c.Conn.Close()
+	}
+	close(c.closed)
+	return nil
+}
+
 // A release that arrived late and took effect would pull back the successor's reservation.
 func TestLateRelease(t *testing.T) {
 	for _, takeOver := range []bool{false, true} {
 		db := newStore(t, mysqltest.Any(t))
 		one := assigner.LeasedConfig{Count: 1}
-		proxied, p := throughProxy(t, db)
-		slow := assign(t, newLeased(t, onSend(proxied, "TOKEN = NULL", p.HoldWrites, func() {}), one), request(4)).Lease
+		pool, deliver := holdingBack(t, db, "TOKEN = NULL")
+		slow := assign(t, newLeased(t, pool, one), request(4)).Lease
 
-		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		require.ErrorIs(t, slow.Release(ctx, time.Now()), context.DeadlineExceeded)
 		cancel()
 		_, err := slow.Reserve(t.Context(), time.Now())
@@ -160,14 +208,15 @@ func TestLateRelease(t *testing.T) {
 
 		released := func() bool { return db.Int("SELECT TOKEN IS NULL FROM WORKER_NODE_LEASE WHERE WORKER_ID = 0") == 1 }
 		if !takeOver {
-			eventually(t, "the write arrives after its sender gave up", released)
+			deliver()
+			assert.True(t, released(), "the write takes effect after its sender gave up")
 			continue
 		}
 		db.Run(expireAll)
 		until, err := assign(t, newLeased(t, db, one), request(4)).Lease.Reserve(t.Context(), time.Now().Add(time.Hour))
 		require.NoError(t, err)
-		time.Sleep(2 * time.Second)
+		deliver()
 		assert.False(t, released())
-		assert.Equal(t, until.UnixMilli(), db.Int("SELECT MAX(RESERVED_UNTIL_MS) FROM WORKER_NODE_LEASE"))
+		assert.Equal(t, until.UnixMilli(), db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = 0"))
 	}
 }
