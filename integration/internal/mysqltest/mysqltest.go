@@ -8,14 +8,18 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
+	"github.com/moby/moby/api/types/network"
 	"github.com/stretchr/testify/require"
 	"github.com/testcontainers/testcontainers-go"
 	container "github.com/testcontainers/testcontainers-go/modules/mysql"
+	"github.com/testcontainers/testcontainers-go/wait"
 
 	"github.com/uidgen/uidgen/integration/internal/testserver"
 )
@@ -71,19 +75,28 @@ func fromDSN(dsn string) (*Server, error) {
 	return &Server{cfg}, nil
 }
 
+// startContainer waits for a query, since each vendor words its log in its own way. The
+// server that an image runs while it sets itself up does not listen on TCP.
 func startContainer() (*Server, error) {
-	ctx := context.Background()
-	c, err := container.Run(ctx, cmp.Or(os.Getenv("UIDGEN_TEST_IMAGE"), "mysql:8.4"),
-		container.WithUsername("root"), container.WithPassword(rand.Text()))
+	const startTimeout = 3 * time.Minute
+	ctx, image, password := context.Background(), cmp.Or(os.Getenv("UIDGEN_TEST_IMAGE"), "mysql:8.4"), rand.Text()
+	dsn := func(addr string) string { return "root:" + password + "@tcp(" + addr + ")/" }
+	answers := wait.ForSQL("3306/tcp", "mysql", func(host string, port network.Port) string { return dsn(net.JoinHostPort(host, port.Port())) })
+	c, err := container.Run(ctx, image, container.WithUsername("root"), container.WithPassword(password),
+		testcontainers.WithWaitStrategyAndDeadline(startTimeout, answers.WithPollInterval(time.Second).WithStartupTimeout(startTimeout)))
 	cleanups = append(cleanups, func() { _ = testcontainers.TerminateContainer(c) })
 	if err != nil {
 		return nil, err
 	}
-	dsn, err := c.ConnectionString(ctx)
+	addr, err := c.PortEndpoint(ctx, "3306/tcp", "")
 	if err != nil {
 		return nil, err
 	}
-	return fromDSN(dsn)
+	s, err := fromDSN(dsn(addr))
+	if err != nil {
+		return nil, err
+	}
+	return s, s.announce("a container of " + image)
 }
 
 // A DB is a scratch database, dropped when its test ends.

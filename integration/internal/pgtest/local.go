@@ -47,9 +47,7 @@ var startOwn = sync.OnceValues(func() (*Local, error) {
 	if err := l.createEmpty(); err != nil {
 		return nil, err
 	}
-	version, err := os.ReadFile(filepath.Join(l.data(), "PG_VERSION"))
-	fmt.Printf("test server: PostgreSQL %s", version)
-	return l, err
+	return l, l.announce("a local process")
 })
 
 // New starts another local server, which lasts until the test ends. A parallel test may

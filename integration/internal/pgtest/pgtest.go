@@ -79,9 +79,8 @@ func fromURL(dsn string) (*Server, error) {
 }
 
 func startContainer() (*Server, error) {
-	ctx := context.Background()
-	c, err := container.Run(ctx, cmp.Or(os.Getenv("UIDGEN_TEST_POSTGRES_IMAGE"), "postgres:18"),
-		container.WithPassword(rand.Text()), container.BasicWaitStrategies(),
+	ctx, image := context.Background(), cmp.Or(os.Getenv("UIDGEN_TEST_POSTGRES_IMAGE"), "postgres:18")
+	c, err := container.Run(ctx, image, container.WithPassword(rand.Text()), container.BasicWaitStrategies(),
 		testcontainers.WithCmd("postgres", "-c", "max_connections=500")) // the module's own command has fsync=off
 	cleanups = append(cleanups, func() { _ = testcontainers.TerminateContainer(c) })
 	if err != nil {
@@ -91,7 +90,18 @@ func startContainer() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fromURL(dsn)
+	s, err := fromURL(dsn)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.announce("a container of " + image)
+}
+
+// announce says which server the tests run on.
+func (s *Server) announce(where string) error {
+	version, err := ask(context.Background(), s.url.String(), "SHOW server_version")
+	fmt.Printf("test server: PostgreSQL %s in %s\n", version, where)
+	return err
 }
 
 // Addr returns the server's host and port.
