@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -23,14 +24,17 @@ const (
 )
 
 type page struct {
-	Orders []order `json:"orders"`
-	Before uid.ID  `json:"before,omitzero"` // asks for the next page; absent on the last
+	Orders []publicOrder `json:"orders"`
+	Before string        `json:"before,omitzero"` // asks for the next page; absent on the last
 }
 
-type api struct{ store store }
+type api struct {
+	store store
+	ids   orderIDs
+}
 
-func newAPI(s store) http.Handler {
-	a, mux := api{s}, http.NewServeMux()
+func newAPI(s store, ids orderIDs) http.Handler {
+	a, mux := api{s, ids}, http.NewServeMux()
 	mux.HandleFunc("POST /orders", a.create)
 	mux.HandleFunc("GET /orders/{id}", a.get)
 	mux.HandleFunc("GET /orders", a.list)
@@ -38,32 +42,43 @@ func newAPI(s store) http.Handler {
 }
 
 func (a api) create(w http.ResponseWriter, r *http.Request) {
-	var o order
-	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&o)
-	if n := utf8.RuneCountInString(o.Item); err == nil && (n < 1 || n > maxItem) {
-		err = fmt.Errorf("item must have 1 to %d characters", maxItem)
-	}
+	o, err := a.readOrder(http.MaxBytesReader(w, r.Body, maxBody))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 	err = a.store.create(r.Context(), &o)
-	reply(w, http.StatusCreated, o, err)
+	reply(w, http.StatusCreated, a.ids.publish(o), err)
+}
+
+func (a api) readOrder(body io.Reader) (order, error) {
+	var p publicOrder
+	if err := json.NewDecoder(body).Decode(&p); err != nil {
+		return order{}, err
+	}
+	if n := utf8.RuneCountInString(p.Item); n < 1 || n > maxItem {
+		return order{}, fmt.Errorf("item must have 1 to %d characters", maxItem)
+	}
+	if p.Replaces == nil {
+		return order{Item: p.Item}, nil
+	}
+	replaces, err := a.ids.decode(*p.Replaces)
+	return order{Replaces: &replaces, Item: p.Item}, err
 }
 
 func (a api) get(w http.ResponseWriter, r *http.Request) {
-	id, err := uid.ParseID(r.PathValue("id"))
+	id, err := a.ids.decode(r.PathValue("id"))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 	o, err := a.store.get(r.Context(), id)
-	reply(w, http.StatusOK, o, err)
+	reply(w, http.StatusOK, a.ids.publish(o), err)
 }
 
 func (a api) list(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	lo, hi, err := idRange(a.store.gen.Layout(), query)
+	lo, hi, err := a.idRange(query)
 	limit, limitErr := strconv.Atoi(cmp.Or(query.Get("limit"), "100"))
 	if limitErr != nil || limit < 1 || limit > maxPage {
 		err = fmt.Errorf("limit must be from 1 to %d", maxPage)
@@ -72,8 +87,11 @@ func (a api) list(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	var p page
-	p.Orders, err = a.store.list(r.Context(), lo, hi, limit+1) // one more shows whether a page follows
+	orders, err := a.store.list(r.Context(), lo, hi, limit+1) // one more shows whether a page follows
+	p := page{Orders: []publicOrder{}}
+	for _, o := range orders {
+		p.Orders = append(p.Orders, a.ids.publish(o))
+	}
 	if len(p.Orders) > limit {
 		p.Orders, p.Before = p.Orders[:limit], p.Orders[limit-1].ID
 	}
@@ -81,7 +99,8 @@ func (a api) list(w http.ResponseWriter, r *http.Request) {
 }
 
 // idRange turns the times and the page's cursor into one range of the primary key.
-func idRange(l uid.Layout, query url.Values) (lo, hi uid.ID, err error) {
+func (a api) idRange(query url.Values) (lo, hi uid.ID, err error) {
+	l := a.store.gen.Layout()
 	from, to := time.Time{}, l.End()
 	for name, t := range map[string]*time.Time{"from": &from, "to": &to} {
 		if query.Has(name) && t.UnmarshalText([]byte(query.Get(name))) != nil {
@@ -91,11 +110,11 @@ func idRange(l uid.Layout, query url.Values) (lo, hi uid.ID, err error) {
 	if lo, hi, err = l.Range(from, to); err != nil || !query.Has("before") {
 		return lo, hi, err
 	}
-	before, err := uid.ParseID(query.Get("before"))
-	return lo, min(hi, before), err
+	before, err := a.ids.decode(query.Get("before"))
+	return lo, min(hi, before.ID), err
 }
 
-func reply[T order | page](w http.ResponseWriter, status int, body T, err error) {
+func reply[T publicOrder | page](w http.ResponseWriter, status int, body T, err error) {
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		http.Error(w, "no such order", http.StatusNotFound)

@@ -1,10 +1,12 @@
-// Command orders is an example service whose rows have uid.ID keys.
+// Command orders is an example service whose rows have IDs as keys, and whose clients
+// see them as public IDs. It checks nobody's rights, as a real service must.
 //
-//	POST /orders       {"item":"tea","replaces":"…"} creates an order
+//	POST /orders       {"item":"tea","replaces":"ord_…"} creates an order
 //	GET  /orders/{id}  returns one
 //	GET  /orders       lists them, newest first; it takes from, to, before and limit
 //
-// It needs UIDGEN_DSN to name a MySQL database, in which it creates its tables.
+// It needs UIDGEN_DSN to name a MySQL database, in which it creates its tables,
+// and ORDERS_KEY to hold the key of its public IDs, as from "openssl rand -hex 32".
 package main
 
 import (
@@ -34,7 +36,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *address)
 	if err == nil {
-		err = run(ctx, listener, os.Getenv("UIDGEN_DSN"))
+		err = run(ctx, listener, os.Getenv("UIDGEN_DSN"), os.Getenv("ORDERS_KEY"))
 	}
 	stop()
 	if err != nil {
@@ -45,9 +47,13 @@ func main() {
 
 // run serves until ctx ends. It then stops in the reverse order of its start: requests
 // finish, the generator releases its worker ID, and only then does its pool close.
-func run(ctx context.Context, listener net.Listener, dsn string) (err error) {
+func run(ctx context.Context, listener net.Listener, dsn, key string) (err error) {
 	if dsn == "" {
 		return errors.New("set UIDGEN_DSN to user:password@tcp(host:3306)/database")
+	}
+	ids, err := newOrderIDs(key)
+	if err != nil {
+		return err
 	}
 	db, err := sqlx.Open("mysql", dsn)
 	if err != nil {
@@ -71,7 +77,7 @@ func run(ctx context.Context, listener net.Listener, dsn string) (err error) {
 	}
 	defer func() { err = errors.Join(err, gen.Close()) }()
 
-	return serve(ctx, listener, newAPI(store{db, gen}))
+	return serve(ctx, listener, newAPI(store{db, gen}, ids))
 }
 
 func newGenerator(ctx context.Context, db *sql.DB) (*uid.CachedGenerator, error) {

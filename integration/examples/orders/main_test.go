@@ -30,6 +30,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+const testKey = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
+
 func newStore(t *testing.T, gen uid.Generator) store {
 	db := mysqltest.Any(t).NewDB(t)
 	db.Run(createTable)
@@ -37,28 +39,41 @@ func newStore(t *testing.T, gen uid.Generator) store {
 }
 
 func call(t *testing.T, s store, method, target, body string) *httptest.ResponseRecorder {
+	ids, err := newOrderIDs(testKey)
+	require.NoError(t, err)
 	w := httptest.NewRecorder()
-	newAPI(s).ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), method, target, strings.NewReader(body)))
+	newAPI(s, ids).ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), method, target, strings.NewReader(body)))
 	return w
 }
 
 func TestOrdersAsJSON(t *testing.T) {
 	s := newStore(t, uidtest.New())
 	const (
-		first  = `{"id":"270892177293320192","replaces":null,"item":"tea"}`
-		second = `{"id":"270892177293320193","replaces":"270892177293320192","item":"'; DROP TABLE orders"}`
+		teaID  = "ord_3cc3tf9j1bz142qvhzczfv2vaz" // 270892177293320192
+		first  = `{"id":"` + teaID + `","replaces":null,"item":"tea"}`
+		second = `{"id":"ord_513eyqpbzae3vt19g0y0rm9yr7","replaces":"` + teaID + `","item":"'; DROP TABLE orders"}`
 	)
 	assert.JSONEq(t, first, call(t, s, "POST", "/orders", `{"item":"tea"}`).Body.String())
-	assert.JSONEq(t, second, call(t, s, "POST", "/orders", `{"item":"'; DROP TABLE orders","replaces":270892177293320192}`).Body.String())
-	assert.JSONEq(t, first, call(t, s, "GET", "/orders/270892177293320192", "").Body.String())
+	assert.JSONEq(t, second, call(t, s, "POST", "/orders", `{"item":"'; DROP TABLE orders","replaces":"`+teaID+`"}`).Body.String())
+	assert.JSONEq(t, first, call(t, s, "GET", "/orders/"+teaID, "").Body.String())
 	assert.JSONEq(t, `{"orders":[`+second+`,`+first+`]}`, call(t, s, "GET", "/orders", "").Body.String())
 
-	assert.Equal(t, http.StatusNotFound, call(t, s, "GET", "/orders/5", "").Code)
-	for _, target := range []string{"/orders/x", "/orders?limit=0", "/orders?before=-1", "/orders?to=monday", "/orders?from=2030-01-01T00:00:00Z&to=2029-01-01T00:00:00Z"} {
+	assert.Equal(t, http.StatusNotFound, call(t, s, "GET", "/orders/ord_0e9440gnb1vvtkngmnza8sgyj5", "").Code)
+	for _, target := range []string{
+		"/orders/270892177293320192", "/orders/" + teaID[:29] + "0", "/orders/usr_4ygpt61sd1dydwsfx0apkgmgsr",
+		"/orders?before=270892177293320193", "/orders?limit=0", "/orders?to=monday", "/orders?from=2030-01-01T00:00:00Z&to=2029-01-01T00:00:00Z",
+	} {
 		assert.Equal(t, http.StatusBadRequest, call(t, s, "GET", target, "").Code, target)
 	}
-	for _, body := range []string{"", "{}", `{"item":"tea","replaces":1.8e17}`, `{"item":"` + strings.Repeat("x", maxItem+1) + `"}`} {
+	for _, body := range []string{"", "{}", `{"item":"tea","replaces":"270892177293320192"}`, `{"item":"` + strings.Repeat("x", maxItem+1) + `"}`} {
 		assert.Equal(t, http.StatusBadRequest, call(t, s, "POST", "/orders", body).Code, body)
+	}
+}
+
+func TestTheKeyIsCheckedAndNeverShown(t *testing.T) {
+	for _, key := range []string{"", testKey[2:], testKey[1:] + "~"} {
+		_, err := newOrderIDs(key)
+		assert.EqualError(t, err, `set ORDERS_KEY to 64 hexadecimal digits, as "openssl rand -hex 32" prints`)
 	}
 }
 
@@ -80,10 +95,10 @@ func TestPagesOfATimeRange(t *testing.T) {
 			for _, o := range p.Orders {
 				all = append(all, o.Item)
 			}
-			if p.Before == 0 {
+			if p.Before == "" {
 				return strings.Join(all, " ")
 			}
-			all, cursor = append(all, "|"), "&before="+p.Before.String()
+			all, cursor = append(all, "|"), "&before="+p.Before
 		}
 	}
 	assert.Equal(t, "3.3 3.2 3.1 3.0 2.3 | 2.2 2.1 2.0 1.3 1.2 | 1.1 1.0", pages("limit=5"))
@@ -108,7 +123,7 @@ func TestShutdownFinishesRequestsAndReleasesTheWorkerID(t *testing.T) {
 	require.NoError(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
-	go func() { ended <- run(ctx, listener, db.DSN()) }()
+	go func() { ended <- run(ctx, listener, db.DSN(), testKey) }()
 
 	// The client sends the body only once the handler asks for it.
 	body, send := io.Pipe()

@@ -43,10 +43,13 @@ func TestTheManualQuotesThisPackage(t *testing.T) {
 	for _, file := range files {
 		source += words(file)
 	}
-	blocks := regexp.MustCompile("```(?:go|sql) (.*?) ```").FindAllStringSubmatch(words(filepath.Join(doctest.Root(t), manual)), -1)
-	require.NotEmpty(t, blocks)
-	for _, block := range blocks {
-		assert.True(t, strings.Contains(source, block[1]), "no test runs this: %s", block[1])
+	// The SQL of the page on sharding is run as it is written.
+	for page, languages := range map[string]string{manual: "go|sql", shardingPage: "go"} {
+		blocks := regexp.MustCompile("```(?:"+languages+") (.*?) ```").FindAllStringSubmatch(words(filepath.Join(doctest.Root(t), page)), -1)
+		require.NotEmpty(t, blocks)
+		for _, block := range blocks {
+			assert.True(t, strings.Contains(source, block[1]), "no test runs this: %s", block[1])
+		}
 	}
 }
 
@@ -57,6 +60,22 @@ func TestTextForms(t *testing.T) {
 	for _, form := range []string{id.String(), string(text), id.Base32()} {
 		assert.Contains(t, doctest.Snippet(t, manual, "base 32"), " "+form)
 	}
+}
+
+func TestOnlyAnEmbeddedIDStaysAStringInJSON(t *testing.T) {
+	id := OrderID{536870912000008193}
+	want, got := []order{{ID: id}, {ID: id, Replaces: &id}}, []order{}
+	text, err := json.Marshal(want)
+	require.NoError(t, err)
+	assert.JSONEq(t, `[{"id":"536870912000008193","replaces":null,"item":""},
+		{"id":"536870912000008193","replaces":"536870912000008193","item":""}]`, string(text))
+	require.NoError(t, json.Unmarshal(text, &got))
+	assert.Equal(t, want, got)
+
+	type defined uid.ID
+	text, err = json.Marshal(defined(id.ID))
+	require.NoError(t, err)
+	assert.Equal(t, "536870912000008193", string(text))
 }
 
 func TestSQLX(t *testing.T) {
@@ -73,6 +92,10 @@ func TestSQLX(t *testing.T) {
 	got, err := s.list(ctx, lo, hi, 10)
 	require.NoError(t, err)
 	assert.Equal(t, []order{second, first}, got)
+
+	var nulls int
+	require.NoError(t, s.db.GetContext(ctx, &nulls, "SELECT COUNT(*) FROM orders WHERE id = 270892177293320192 AND replaces IS NULL"))
+	assert.Equal(t, 1, nulls)
 }
 
 func TestATextColumnNeedsAString(t *testing.T) {
@@ -112,7 +135,7 @@ func TestPGX(t *testing.T) {
 
 		ids := make([]uid.ID, 2)
 		require.NoError(t, gen.Fill(ctx, ids))
-		want := []order{{ID: ids[0], Item: "tea"}, {ids[1], &ids[0], "coffee"}}
+		want := []order{{ID: OrderID{ids[0]}, Item: "tea"}, {OrderID{ids[1]}, &OrderID{ids[0]}, "coffee"}}
 		for _, o := range want {
 			_, err = conn.Exec(ctx, "INSERT INTO orders (id, replaces, item) VALUES ($1, $2, $3)", o.ID, o.Replaces, o.Item)
 			require.NoError(t, err, mode)
@@ -163,6 +186,16 @@ func TestGORM(t *testing.T) {
 			require.NoError(t, db.Order("id").Find(&got).Error)
 			assert.Equal(t, []Invoice{{270892177293320192, 1}, {270892177293320193, 2}}, got)
 			assert.Equal(t, want, got)
+
+			type Typed struct {
+				ID       OrderID `gorm:"primaryKey;autoIncrement:false"`
+				Replaces *OrderID
+			}
+			require.NoError(t, db.AutoMigrate(new(Typed)))
+			typed, gotTyped := []Typed{{ID: OrderID{want[0].ID}}, {OrderID{want[1].ID}, &OrderID{want[0].ID}}}, []Typed{}
+			require.NoError(t, db.Create(&typed).Error)
+			require.NoError(t, db.Order("id").Find(&gotTyped).Error)
+			assert.Equal(t, typed, gotTyped)
 
 			assert.Error(t, db.Exec("INSERT INTO invoices (total) VALUES (3)").Error, "a row needs an ID")
 			assert.NoError(t, db.Exec("INSERT INTO untaggeds (total) VALUES (3)").Error, "the database makes one up")

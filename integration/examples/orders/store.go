@@ -14,10 +14,13 @@ const createTable = `CREATE TABLE IF NOT EXISTS orders (
 	item     VARCHAR(200) NOT NULL
 )`
 
+// An OrderID has all the methods of an ID, and cannot be mixed up with another kind's.
+type OrderID struct{ uid.ID }
+
 type order struct {
-	ID       uid.ID  `db:"id" json:"id"`
-	Replaces *uid.ID `db:"replaces" json:"replaces"` // NULL in SQL, null in JSON
-	Item     string  `db:"item" json:"item"`
+	ID       OrderID  `db:"id" json:"id"`
+	Replaces *OrderID `db:"replaces" json:"replaces"` // NULL in SQL, null in JSON
+	Item     string   `db:"item" json:"item"`
 }
 
 type store struct {
@@ -25,15 +28,17 @@ type store struct {
 	gen uid.Generator
 }
 
-func (s store) create(ctx context.Context, o *order) (err error) {
-	if o.ID, err = s.gen.Next(); err != nil {
+func (s store) create(ctx context.Context, o *order) error {
+	id, err := s.gen.Next()
+	if err != nil {
 		return err
 	}
+	o.ID = OrderID{id}
 	_, err = s.db.NamedExecContext(ctx, "INSERT INTO orders (id, replaces, item) VALUES (:id, :replaces, :item)", o)
 	return err
 }
 
-func (s store) get(ctx context.Context, id uid.ID) (o order, err error) {
+func (s store) get(ctx context.Context, id OrderID) (o order, err error) {
 	err = s.db.GetContext(ctx, &o, "SELECT id, replaces, item FROM orders WHERE id = ?", id)
 	return o, err
 }
