@@ -29,7 +29,7 @@ func TestConfigFromYAML(t *testing.T) {
 }
 
 func TestCoreImportsOnlyTheStandardLibrary(t *testing.T) {
-	cmd := proc.Command("go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}", "./uid", "./uid/uidhttp", "./uid/uidtest")
+	cmd := proc.Command("go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}", "./uid", "./uid/publicid", "./uid/uidhttp", "./uid/uidtest")
 	cmd.Dir = ".."
 	assert.Equal(t, clitest.Result{}, clitest.Finish(t, cmd))
 }

@@ -18,6 +18,8 @@ import (
 	"github.com/uidgen/uidgen/uid"
 )
 
+const manualPath = "../../docs/public-ids.md"
+
 type vector struct {
 	key    []byte
 	prefix string
@@ -40,7 +42,7 @@ func TestVectors(t *testing.T) {
 }
 
 func TestTheManualHasTheVectors(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/public-ids.md")
+	manual, err := os.ReadFile(manualPath)
 	require.NoError(t, err)
 	var want []string
 	for _, v := range vectors {
@@ -48,6 +50,16 @@ func TestTheManualHasTheVectors(t *testing.T) {
 	}
 	assert.Equal(t, want, regexp.MustCompile("\\| `.*` \\|").FindAllString(string(manual), -1))
 	assert.Contains(t, string(manual), fmt.Sprintf("%x", key))
+}
+
+func TestTheManualQuotesAnExample(t *testing.T) {
+	words := func(path string) string {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		return strings.Join(strings.Fields(string(text)), " ")
+	}
+	code := regexp.MustCompile("```go (.*?) ```").FindStringSubmatch(words(manualPath))
+	assert.Contains(t, words("example_test.go"), code[1])
 }
 
 func TestNodeAgrees(t *testing.T) {

@@ -1,0 +1,62 @@
+package command_test
+
+// The commands that need no store: parse, bounds and plan.
+
+import (
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/integration/internal/clitest"
+	"github.com/uidgen/uidgen/integration/internal/doctest"
+	"github.com/uidgen/uidgen/uid/publicid"
+)
+
+func TestTheManualsPartitionBounds(t *testing.T) {
+	for _, step := range strings.Split("\n"+doctest.Snippet(t, "docs/sharding.md", "--half-open"), "\n$ uidgen ")[1:] {
+		args, want, _ := strings.Cut(step, "\n")
+		for _, layout := range []string{"standard", "wide"} {
+			assert.Equal(t, clitest.Result{Stdout: want + "\n"}, clitest.New(t, "UIDGEN_LAYOUT="+layout).Run(args), args)
+		}
+	}
+}
+
+func TestParseWithTheManualsKeyFile(t *testing.T) {
+	s, dir := clitest.New(t), t.TempDir()
+	makeKey := s.Script(doctest.Snippet(t, "docs/public-ids.md", "openssl"))
+	makeKey.Dir = dir
+	require.Equal(t, clitest.Result{}, clitest.Finish(t, makeKey))
+	path := filepath.Join(dir, "public-id.keys")
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	key, err := hex.DecodeString(strings.TrimSpace(string(text)))
+	require.NoError(t, err)
+	orders, err := publicid.New("ord", key)
+	require.NoError(t, err)
+
+	id := clitest.ParseIDs(t, s.OK("next"))[0]
+	assert.Equal(t, s.OK("parse "+id.String()), s.OK("parse --key-file "+path+" "+orders.Encode(id)))
+	clitest.Refuses(t, s.Run("parse "+orders.Encode(id)), "--key-file")
+
+	r := s.Run("parse --key-file " + string(text) + " 1")
+	assert.Equal(t, 2, r.Status)
+	assert.NotContains(t, r.Stderr, string(text[:16]))
+}
+
+func TestAPlannedLayoutIssuesIDs(t *testing.T) {
+	for _, args := range []string{"--since 1955-11-05T00:00:00Z", "--since 1602-03-20T00:00:00Z --js-safe", "--since -3650d --above 8135485820400533581"} {
+		layout, _, _ := strings.Cut(clitest.New(t).OK("plan "+args), "\n")
+		s := clitest.New(t, layout)
+		s.OK("plan " + args)
+		id, hour := clitest.ParseIDs(t, s.OK("next"))[0], clitest.ParseIDs(t, strings.Replace(s.OK("bounds --half-open --from -1h --to +1h"), " ", "\n", 1))
+		assert.True(t, hour[0] <= id && id < hour[1], "%s: %d is outside %d", layout, id, hour)
+	}
+	s := clitest.New(t, "UIDGEN_LAYOUT=standard")
+	assert.Equal(t, 1, s.Run("plan --since 2015-01-01T00:00:00Z").Status)
+	assert.Equal(t, 2, s.Run("plan --shards 4097").Status)
+}
