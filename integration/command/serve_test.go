@@ -31,7 +31,7 @@ func TestServeInPlaceOfGenIDJS(t *testing.T) {
 	}
 	metrics := s.Get("/metrics").Body
 	assert.Contains(t, metrics, "\nuidgen_ids_issued_total 2\n")
-	for _, name := range regexp.MustCompile(`uidgen_\w+`).FindAllString(doctest.Snippet(t, "docs/command.md", "alert:"), -1) {
+	for _, name := range regexp.MustCompile(`uidgen_\w+`).FindAllString(doctest.Snippet(t, "docs/operations.md", "alert:"), -1) {
 		assert.Contains(t, metrics, "\n"+name+" ", "an alert rule uses it")
 	}
 	clitest.Refuses(t, shell.Run("serve --listen "+strings.TrimPrefix(s.URL, "http://")), "--listen")
