@@ -46,7 +46,7 @@ func TestParse(t *testing.T) {
 func TestDigitsAreDecimalIfBase32WouldNotFit(t *testing.T) {
 	id, err := Parse("0123456789012", uid.Mini())
 	require.NoError(t, err)
-	assert.EqualValues(t, 123456789012, id)
+	assert.Equal(t, uid.ID(123456789012), id)
 }
 
 var advice = regexp.MustCompile(`write (\S+) for decimal, or (\S+) for base 32`)
