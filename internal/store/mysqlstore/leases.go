@@ -47,7 +47,7 @@ func (r rowState) after(next lease.Record) rowState {
 
 // List implements [lease.Store]. It refuses a replica, whose rows may be stale.
 func (s *Store) List(ctx context.Context, first, last int64, limit int) (records []lease.Record, err error) {
-	err = s.pool.run(ctx, func(c *session) error {
+	err = s.pool.withSession(ctx, func(c *session) error {
 		if err := s.cluster.catchUp(ctx, c); err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 		return "", lease.ErrConflict // no row ever had it
 	}
 	var written bool
-	err := s.pool.run(ctx, func(c *session) (err error) {
+	err := s.pool.withSession(ctx, func(c *session) (err error) {
 		if err := s.checker.check(ctx, c); err != nil {
 			return err
 		}

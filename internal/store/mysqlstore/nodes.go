@@ -21,7 +21,7 @@ const (
 // transient errors.
 func (s *Store) TakeDisposable(ctx context.Context, req worker.Request) (id int64, err error) {
 	for {
-		err = s.pool.runRetrying(ctx, func(ctx context.Context, c *session) (err error) {
+		err = s.pool.retrySession(ctx, func(ctx context.Context, c *session) (err error) {
 			if err = s.beginOnWriter(ctx, c); err == nil {
 				id, err = s.insertNode(ctx, c)
 			}
@@ -43,7 +43,7 @@ func (s *Store) TakeDisposable(ctx context.Context, req worker.Request) (id int6
 // Mint implements [lease.Minter] with the counter of WORKER_NODE.
 func (s *Store) Mint(ctx context.Context, r lease.Record, ttl time.Duration, maxID int64) (id int64, version string, err error) {
 	var spent, created bool
-	err = s.pool.run(ctx, func(c *session) error {
+	err = s.pool.withSession(ctx, func(c *session) error {
 		if err := s.beginOnWriter(ctx, c); err != nil {
 			return err
 		}

@@ -69,7 +69,7 @@ func (s *Store) warnIfDisposed(ctx context.Context, r lease.Record) {
 func (s *Store) look(ctx context.Context, read func(context.Context, *session) error) {
 	ctx, cancel := context.WithTimeout(ctx, lookWait)
 	defer cancel()
-	_ = s.pool.run(ctx, func(c *session) error {
+	_ = s.pool.withSession(ctx, func(c *session) error {
 		if err := read(ctx, c); transient(err) {
 			return err
 		}

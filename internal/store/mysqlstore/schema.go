@@ -52,7 +52,7 @@ func (s Schema) Apply(ctx context.Context, db *sql.DB) error {
 	}
 	for i, t := range s.tables {
 		_, err := storekit.Retry(ctx, func(ctx context.Context) (struct{}, error) {
-			return struct{}{}, p.run(ctx, func(c *session) error {
+			return struct{}{}, p.withSession(ctx, func(c *session) error {
 				if _, found, err := t.engine(ctx, c); found || err != nil {
 					return err
 				}

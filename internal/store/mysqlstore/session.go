@@ -33,12 +33,12 @@ type session struct {
 	undo string // if not empty, the statement that restores a setting after the commit
 }
 
-// run calls f on one connection and then commits, whatever the DSN says of autocommit.
-// Nothing that f wrote or learned may be used unless run returns nil. An error that
+// withSession calls f on one connection and then commits, whatever the DSN says of autocommit.
+// Nothing that f wrote or learned may be used unless the result is nil. An error that
 // another attempt would meet again is marked as permanent.
 //
 // It avoids sql.Tx, whose Commit ignores its context.
-func (p pool) run(ctx context.Context, f func(*session) error) error {
+func (p pool) withSession(ctx context.Context, f func(*session) error) error {
 	conn, err := sqlconn.Take(ctx, p.db)
 	if err != nil {
 		return classify(err)
@@ -61,12 +61,12 @@ func (p pool) run(ctx context.Context, f func(*session) error) error {
 	return classify(err)
 }
 
-// runRetrying repeats run after transient errors, with a time limit on each attempt.
-func (p pool) runRetrying(ctx context.Context, f func(context.Context, *session) error) error {
+// retrySession repeats withSession after transient errors, with a time limit on each attempt.
+func (p pool) retrySession(ctx context.Context, f func(context.Context, *session) error) error {
 	_, err := storekit.Retry(ctx, func(ctx context.Context) (struct{}, error) {
 		ctx, cancel := context.WithTimeout(ctx, storekit.CallTimeout)
 		defer cancel()
-		return struct{}{}, p.run(ctx, func(c *session) error { return f(ctx, c) })
+		return struct{}{}, p.withSession(ctx, func(c *session) error { return f(ctx, c) })
 	})
 	return err
 }

@@ -25,7 +25,7 @@ type Node struct {
 // Survey reads every lease, and the newest WORKER_NODE rows that have none. It is for
 // people, so it accepts a replica. One of the two tables may be missing.
 func (s *Store) Survey(ctx context.Context, newest int) (found Survey, err error) {
-	err = s.pool.runRetrying(ctx, func(ctx context.Context, c *session) error {
+	err = s.pool.retrySession(ctx, func(ctx context.Context, c *session) error {
 		if err := c.begin(ctx); err != nil {
 			return err
 		}
