@@ -9,8 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/uidgen/uidgen/internal/store/sqlconn"
 )
 
 // A table is a name that is safe to put into SQL.
@@ -71,10 +69,8 @@ func (t table) checkLeases(ctx context.Context, c *session) error {
 	if err := t.checkEngine(ctx, c); err != nil {
 		return err
 	}
-	keys, err := sqlconn.Query(ctx, c.Conn.Conn, func(rows *sql.Rows) (column string, err error) {
-		err = rows.Scan(&column)
-		return column, err
-	}, "SELECT UPPER(MAX(COLUMN_NAME)) FROM information_schema.STATISTICS"+t.inCatalog()+
+	var keys []string
+	err := c.SelectContext(ctx, &keys, "SELECT UPPER(MAX(COLUMN_NAME)) FROM information_schema.STATISTICS"+t.inCatalog()+
 		" AND NON_UNIQUE = 0 GROUP BY INDEX_NAME HAVING COUNT(*) = 1 AND COUNT(COLUMN_NAME) = 1")
 	if err != nil || slices.Contains(keys, "WORKER_ID") {
 		return err
