@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io/fs"
 	"math"
+
+	"github.com/uidgen/uidgen/internal/store/roster"
 )
 
 // List returns every worker ID that the folder has a reservation for, by ID.
@@ -29,7 +31,7 @@ func (f *File) list(ctx context.Context) (Listing, error) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return Listing{}, err
 		}
-		w := Worker{ID: s.Worker, State: StateFree, ReservedUntil: timeOrZero(s.ReservedUntilMs)}
+		w := Worker{ID: s.Worker, State: StateFree, ReservedUntil: roster.Time(s.ReservedUntilMs)}
 		if held {
 			w.State = StateHeld
 		}

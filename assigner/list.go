@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/store/roster"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -27,7 +28,7 @@ type Worker struct {
 	Port string `json:"port,omitempty"`
 
 	Started       time.Time `json:"started,omitzero"`       // of a disposable ID
-	Expires       time.Time `json:"expires,omitzero"`       // of a held lease in MySQL, by the database's clock
+	Expires       time.Time `json:"expires,omitzero"`       // of a held lease on a server, by that server's clock
 	ReservedUntil time.Time `json:"reservedUntil,omitzero"` // of a lease
 }
 
@@ -52,17 +53,13 @@ func (l *Leased) List(ctx context.Context, newest int) (Listing, error) {
 	for _, r := range found.Leases {
 		if r.ID == lease.LayoutID {
 			list.Layout = r.Layout
-			continue
+		} else {
+			list.Workers = append(list.Workers, Worker(roster.Describe(r, StateFree, StateHeld)))
 		}
-		w := Worker{ID: r.ID, State: StateFree, Host: r.Host, Port: r.Port, ReservedUntil: timeOrZero(r.ReservedUntilMs)}
-		if r.Held() {
-			w.State, w.Expires = StateHeld, r.Expires
-		}
-		list.Workers = append(list.Workers, w)
 	}
 	for _, n := range found.Disposable {
 		list.Workers = append(list.Workers,
-			Worker{ID: n.ID, State: StateDisposable, Host: n.Host, Port: n.Port, Started: timeOrZero(n.StartedMs)})
+			Worker{ID: n.ID, State: StateDisposable, Host: n.Host, Port: n.Port, Started: roster.Time(n.StartedMs)})
 	}
 	return finishListing(list, err)
 }
@@ -74,11 +71,4 @@ func finishListing(list Listing, err error) (Listing, error) {
 	}
 	slices.SortFunc(list.Workers, func(a, b Worker) int { return cmp.Compare(a.ID, b.ID) })
 	return list, nil
-}
-
-func timeOrZero(ms int64) time.Time {
-	if ms == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(ms).UTC()
 }

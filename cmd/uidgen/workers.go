@@ -17,6 +17,7 @@ import (
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/internal/human"
+	"github.com/uidgen/uidgen/internal/store/roster"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -137,14 +138,7 @@ func listLeases(ctx context.Context, a *lease.Assigner) (assigner.Listing, error
 	layout, records, err := a.List(ctx)
 	list := assigner.Listing{Layout: layout}
 	for _, r := range records {
-		w := assigner.Worker{ID: r.ID, State: assigner.StateFree, Host: r.Host, Port: r.Port}
-		if r.Held() {
-			w.State, w.Expires = assigner.StateHeld, r.Expires.UTC()
-		}
-		if r.ReservedUntilMs != 0 {
-			w.ReservedUntil = time.UnixMilli(r.ReservedUntilMs).UTC()
-		}
-		list.Workers = append(list.Workers, w)
+		list.Workers = append(list.Workers, assigner.Worker(roster.Describe(r, assigner.StateFree, assigner.StateHeld)))
 	}
 	return list, err
 }

@@ -1,0 +1,34 @@
+// Package roster describes a lease to people, for package assigner and for the command.
+package roster
+
+import (
+	"time"
+
+	"github.com/uidgen/uidgen/worker/lease"
+)
+
+// A Worker converts to an assigner.Worker. State is a parameter because package assigner,
+// which declares that type, imports this one.
+type Worker[State ~string] struct {
+	ID                              int64
+	State                           State
+	Host, Port                      string
+	Started, Expires, ReservedUntil time.Time
+}
+
+// Describe returns the worker of r, in one of the two states.
+func Describe[State ~string](r lease.Record, free, held State) Worker[State] {
+	w := Worker[State]{ID: r.ID, State: free, Host: r.Host, Port: r.Port, ReservedUntil: Time(r.ReservedUntilMs)}
+	if r.Held() {
+		w.State, w.Expires = held, r.Expires.UTC()
+	}
+	return w
+}
+
+// Time reads Unix milliseconds from a store, where 0 means none.
+func Time(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms).UTC()
+}
