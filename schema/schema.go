@@ -29,8 +29,21 @@ func SQL() string { return workerNode + "\n" + workerNodeLease }
 //
 // It needs the CREATE right only for a table that it cannot see: one that is missing,
 // or on which the user has no right at all.
-func Apply(ctx context.Context, db *sql.DB) error {
-	tables, err := mysqlstore.NewSchema(SQL(), "", "")
+func Apply(ctx context.Context, db *sql.DB) error { return ApplyNamed(ctx, db, "", "") }
+
+// SQLNamed is [SQL] for tables of other names: the Table and LeaseTable of an assigner's
+// config. An empty name means the default, and one that an assigner would refuse is an error.
+func SQLNamed(table, leaseTable string) (string, error) {
+	tables, err := mysqlstore.NewSchema(workerNode, workerNodeLease, table, leaseTable)
+	if err != nil {
+		return "", fmt.Errorf("schema: %w", err)
+	}
+	return tables.SQL(), nil
+}
+
+// ApplyNamed is [Apply] for tables of other names, which are as for [SQLNamed].
+func ApplyNamed(ctx context.Context, db *sql.DB, table, leaseTable string) error {
+	tables, err := mysqlstore.NewSchema(workerNode, workerNodeLease, table, leaseTable)
 	if err == nil {
 		err = tables.Apply(ctx, db)
 	}

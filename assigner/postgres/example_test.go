@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 
 	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/uid"
@@ -34,4 +35,18 @@ func Example() {
 	defer func() { _ = gen.Close() }() // releases the lease, before db is closed
 
 	fmt.Println(gen.Next())
+}
+
+// A migration tool can create the table that Config.Table names.
+func ExampleSQLNamed() {
+	statement, err := postgres.SQLNamed("ids.leases")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for line := range strings.Lines(statement) {
+		if strings.HasPrefix(line, "CREATE") {
+			fmt.Print(line)
+		}
+	}
+	// Output: CREATE TABLE IF NOT EXISTS "ids"."leases" (
 }

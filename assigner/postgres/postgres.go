@@ -73,7 +73,23 @@ func New(db *sql.DB, cfg Config) (*lease.Assigner, error) {
 
 // Apply creates the table worker_node_lease if it is missing, which needs CREATE on the
 // schema. It never drops or alters a table, and every process may call it at its start.
-//
-// For a table of another name, or for a migration tool, `uidgen schema --dialect postgres`
-// prints the SQL.
-func Apply(ctx context.Context, db *sql.DB) error { return pgstore.Apply(ctx, db, "") }
+func Apply(ctx context.Context, db *sql.DB) error { return ApplyNamed(ctx, db, "") }
+
+// ApplyNamed is [Apply] for the table that [Config.Table] names. An empty name means the
+// default. It does not create a schema.
+func ApplyNamed(ctx context.Context, db *sql.DB, table string) error {
+	if err := pgstore.Apply(ctx, db, table); err != nil {
+		return fmt.Errorf("postgres: %w", err)
+	}
+	return nil
+}
+
+// SQLNamed returns the statement that [ApplyNamed] runs, for a migration tool. A name that
+// [New] would refuse is an error.
+func SQLNamed(table string) (string, error) {
+	statement, err := pgstore.SQL(table)
+	if err != nil {
+		return "", fmt.Errorf("postgres: %w", err)
+	}
+	return statement, nil
+}

@@ -31,6 +31,9 @@ func TestBadConfigs(t *testing.T) {
 	_, err := postgres.New(nil, postgres.Config{})
 	assert.ErrorContains(t, err, "db is nil")
 	assert.ErrorContains(t, postgres.Apply(t.Context(), nil), "db is nil")
+	_, err = postgres.SQLNamed(`a"; DROP TABLE b`)
+	assert.ErrorContains(t, err, "1 to 63 letters")
+	assert.ErrorContains(t, postgres.ApplyNamed(t.Context(), new(sql.DB), "a b"), "1 to 63 letters")
 }
 
 func TestConfigFromJSON(t *testing.T) {

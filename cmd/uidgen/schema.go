@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/store/mysqlstore"
-	"github.com/uidgen/uidgen/internal/store/pgstore"
+	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/schema"
 )
 
@@ -69,15 +68,16 @@ type tables struct {
 
 func (c *schemaCmd) tables(isPostgres bool) (tables, error) {
 	if !isPostgres {
-		s, err := mysqlstore.NewSchema(schema.SQL(), c.Table.String(), c.LeaseTable.String())
-		done := cmp.Or(c.Table.String(), "WORKER_NODE") + " and " + cmp.Or(c.LeaseTable.String(), "WORKER_NODE_LEASE") + " are in place"
-		return tables{s.SQL(), done, s.Apply}, err
+		nodes, leases := cmp.Or(c.Table.String(), "WORKER_NODE"), cmp.Or(c.LeaseTable.String(), "WORKER_NODE_LEASE")
+		text, err := schema.SQLNamed(nodes, leases)
+		apply := func(ctx context.Context, db *sql.DB) error { return schema.ApplyNamed(ctx, db, nodes, leases) }
+		return tables{text, nodes + " and " + leases + " are in place", apply}, err
 	}
 	name, err := c.postgresTable()
 	if err != nil {
 		return tables{}, err
 	}
-	text, err := pgstore.SQL(name)
-	apply := func(ctx context.Context, db *sql.DB) error { return pgstore.Apply(ctx, db, name) }
+	text, err := postgres.SQLNamed(name)
+	apply := func(ctx context.Context, db *sql.DB) error { return postgres.ApplyNamed(ctx, db, name) }
 	return tables{text, cmp.Or(name, "worker_node_lease") + " is in place", apply}, err
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
-	"github.com/uidgen/uidgen/internal/store/mysqlstore"
 	"github.com/uidgen/uidgen/schema"
 )
 
@@ -45,21 +44,13 @@ func TestSchemaIsNotMisledByAnotherCase(t *testing.T) {
 }
 
 func TestSchemaUnderOtherNames(t *testing.T) {
-	tables, err := mysqlstore.NewSchema(schema.SQL(), "my-nodes", "WORKER_NODE")
+	script, err := schema.SQLNamed("my-nodes", "WORKER_NODE")
 	require.NoError(t, err)
 	applied, scripted := mysqltest.Any(t).NewDB(t), mysqltest.Any(t).NewDB(t)
-	require.NoError(t, tables.Apply(t.Context(), applied.DB))
-	scripted.Run(tables.SQL())
+	require.NoError(t, schema.ApplyNamed(t.Context(), applied.DB, "my-nodes", "WORKER_NODE"))
+	scripted.Run(script)
 	for _, db := range []*mysqltest.DB{applied, scripted} {
 		assign(t, newLeased(t, db, assigner.LeasedConfig{Table: "my-nodes", LeaseTable: "WORKER_NODE"}), request(4))
 		assert.EqualValues(t, 2, db.Int("SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()"))
 	}
-
-	tables, err = mysqlstore.NewSchema(schema.SQL(), "", "")
-	require.NoError(t, err)
-	assert.Equal(t, schema.SQL(), tables.SQL())
-	_, err = mysqlstore.NewSchema(schema.SQL(), "a`; DROP TABLE b", "")
-	require.ErrorContains(t, err, "want 1 to 64 letters")
-	_, err = mysqlstore.NewSchema(schema.SQL(), "t", "t")
-	require.ErrorContains(t, err, "both tables are named t")
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
-	"github.com/uidgen/uidgen/internal/store/pgstore"
 )
 
 func TestUnsafeTablesAreRefused(t *testing.T) {
@@ -79,10 +78,10 @@ func TestMissingTable(t *testing.T) {
 func TestTableNames(t *testing.T) {
 	t.Parallel()
 	eachDriver(t, pgtest.Any(t), func(t *testing.T, db *pgtest.DB) {
-		assert.ErrorContains(t, pgstore.Apply(t.Context(), db.DB, "ids.leases"), "create the schema")
+		assert.ErrorContains(t, postgres.ApplyNamed(t.Context(), db.DB, "ids.leases"), "create the schema")
 		db.Run("CREATE SCHEMA ids")
 		for _, name := range []string{"ids.leases", `ids."Mixed"`, "a-$1", "user", strings.Repeat("x", 63)} {
-			require.NoError(t, pgstore.Apply(t.Context(), db.DB, name))
+			require.NoError(t, postgres.ApplyNamed(t.Context(), db.DB, name))
 			grant := assign(t, db, postgres.Config{Table: name})
 			assert.Zero(t, grant.ID, "%s is a table of its own", name)
 			assert.NoError(t, renew(t, grant))
@@ -90,9 +89,9 @@ func TestTableNames(t *testing.T) {
 		assert.EqualValues(t, 1, assign(t, db, postgres.Config{Table: "IDS.Leases"}).ID, "the same table")
 
 		refusedForGood(t, db, postgres.Config{Table: "ids.Mixed"}, `has ids."Mixed"`)
-		assert.ErrorContains(t, pgstore.Apply(t.Context(), db.DB, "ids.Mixed"), `has ids."Mixed"`)
+		assert.ErrorContains(t, postgres.ApplyNamed(t.Context(), db.DB, "ids.Mixed"), `has ids."Mixed"`)
 
-		script, err := pgstore.SQL("ids.printed")
+		script, err := postgres.SQLNamed("ids.printed")
 		require.NoError(t, err)
 		db.Run(script)
 		assign(t, db, postgres.Config{Table: "ids.printed"})
@@ -146,7 +145,7 @@ func TestApplyAtOnce(t *testing.T) {
 func TestApplyLosesARace(t *testing.T) {
 	t.Parallel()
 	db := pgtest.Any(t).NewDB(t)
-	script, err := pgstore.SQL("")
+	script, err := postgres.SQLNamed("")
 	require.NoError(t, err)
 	assert.NoError(t, whileBlocked(t, db, script, "", func() error { return postgres.Apply(t.Context(), db.DB) }))
 }
@@ -162,6 +161,6 @@ func TestRights(t *testing.T) {
 
 		nobody := db.As()
 		assert.NoError(t, postgres.Apply(t.Context(), nobody.DB), "the table exists")
-		assert.ErrorContains(t, pgstore.Apply(t.Context(), nobody.DB, "another"), "needs CREATE on the schema")
+		assert.ErrorContains(t, postgres.ApplyNamed(t.Context(), nobody.DB, "another"), "needs CREATE on the schema")
 	})
 }

@@ -92,7 +92,7 @@ func explain(err error) error {
 	var hint string
 	switch numberOf(err) {
 	case noTable:
-		hint = "create the tables with schema.Apply or `uidgen schema --apply`; table names are case-sensitive"
+		hint = "create the tables with schema.Apply, schema.ApplyNamed or `uidgen schema --apply`; table names are case-sensitive"
 	case 1049:
 		hint = "create the database, or correct its name in the DSN"
 	case 1046:

@@ -9,15 +9,15 @@ import (
 	"github.com/uidgen/uidgen/internal/store/storekit"
 )
 
-// A Schema is the script that creates the two tables, under any names.
+// A Schema is the statements that create the two tables, under any names.
 type Schema struct {
 	tables     [2]table
 	statements [2]string
 }
 
-// NewSchema renames the tables in script, which must be the result of schema.SQL.
-// An empty name means the default.
-func NewSchema(script, nodeTable, leaseTable string) (Schema, error) {
+// NewSchema renames the tables in the statements that create WORKER_NODE and
+// WORKER_NODE_LEASE. An empty name means the default.
+func NewSchema(createNodes, createLeases, nodeTable, leaseTable string) (Schema, error) {
 	nodes, leases, err := newTables(nodeTable, leaseTable)
 	if err != nil {
 		return Schema{}, err
@@ -25,11 +25,9 @@ func NewSchema(script, nodeTable, leaseTable string) (Schema, error) {
 	if nodes == leases {
 		return Schema{}, fmt.Errorf("both tables are named %s; want two names", nodes)
 	}
-	// A checkout may have turned the line ends into CRLF.
-	first, second, _ := strings.Cut(strings.ReplaceAll(script, "\r\n", "\n"), ";\n\n")
 	return Schema{
 		tables:     [2]table{nodes, leases},
-		statements: [2]string{rename(first+";\n", defaultNodes, nodes), rename(second, defaultLeases, leases)},
+		statements: [2]string{rename(createNodes, defaultNodes, nodes), rename(createLeases, defaultLeases, leases)},
 	}, nil
 }
 

@@ -18,7 +18,7 @@ var createDefault string
 func SQL(name string) (string, error) {
 	t, err := parseTable(name)
 	if err != nil {
-		return "", fmt.Errorf("postgres: %w", err)
+		return "", err
 	}
 	return t.createSQL(), nil
 }
@@ -30,11 +30,11 @@ func (t table) createSQL() string {
 	return strings.Replace(createDefault, defaultTable, t.quoted(), 1)
 }
 
-// Apply is postgres.Apply for the named table. An empty name means the default.
+// Apply creates the named table if it is missing. An empty name means the default.
 func Apply(ctx context.Context, db *sql.DB, name string) error {
 	s, err := New(db, Config{Table: name})
 	if err != nil {
-		return fmt.Errorf("postgres: %w", err)
+		return err
 	}
 	_, err = storekit.Retry(ctx, func(ctx context.Context) (table, error) {
 		ctx, cancel := context.WithTimeout(ctx, storekit.CallTimeout)
@@ -42,7 +42,7 @@ func Apply(ctx context.Context, db *sql.DB, name string) error {
 		return session(ctx, db, func(conn *sql.Conn) (table, error) { return s.table.create(ctx, conn) })
 	})
 	if err != nil {
-		return fmt.Errorf("postgres: creating table %s: %w", s.table, err)
+		return fmt.Errorf("creating table %s: %w", s.table, err)
 	}
 	return nil
 }

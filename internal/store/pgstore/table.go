@@ -59,7 +59,7 @@ func (t table) join(spell func(string) string) string {
 
 func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-var errNoTable = errors.New("the table does not exist; create it with postgres.Apply or `uidgen schema --apply`")
+var errNoTable = errors.New("the table does not exist; create it with postgres.Apply, postgres.ApplyNamed or `uidgen schema --apply`")
 
 // locate returns the store's table with its schema. It looks only once, so that a later
 // change of search_path cannot move a process to another table.
