@@ -36,9 +36,9 @@ integration:
 test-heavy:
 	$(call with,kubernetes cluster) $(call test-each,$(HEAVY))
 
-# Checks the API, the command and the stored data against the release.
+# Checks the API, the command and the stored data against each release.
 compat:
-	$(call with,mysql) $(call test-each,./compat/)
+	$(call with,mysql postgres kubernetes) $(call test-each,./compat/)
 
 fleet-file := $(call with,) go -C files test -run '^TestFleet$$'
 fleet-mysql := $(call with,mysql) go -C mysql test -run '^TestFleet$$'

@@ -41,7 +41,7 @@ func BenchmarkHTTP(b *testing.B) {
 // BenchmarkServe compares /ids?count=100000 of today's command with the release's.
 func BenchmarkServe(b *testing.B) {
 	const count = 100_000
-	old, err := release.Build(doctest.Root(b), b.TempDir())
+	old, err := release.Build(doctest.Root(b), release.First, b.TempDir())
 	require.NoError(b, err)
 	for _, c := range []struct{ name, program, end string }{
 		{"released", old.Program, "\r\n0\r\n\r\n"}, // its replies are chunked

@@ -1,10 +1,9 @@
-// Package compat checks today's code against the release: programs that use it keep
+// Package compat checks today's code against each release: programs that use it keep
 // working, and old and new processes can share a store during a rolling deploy.
 package compat
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,7 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/integration/internal/clitest"
+	"github.com/uidgen/uidgen/integration/internal/kubetest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/integration/internal/pgtest"
 	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/integration/internal/release"
 )
@@ -21,7 +22,10 @@ import (
 // A version is the source of the library and its built command.
 type version struct{ name, source, program string }
 
-var released, current version
+var (
+	current  version
+	releases []version
+)
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "uidgen-compat")
@@ -35,6 +39,8 @@ func TestMain(m *testing.M) {
 		status = m.Run()
 	}
 	mysqltest.Shutdown()
+	pgtest.Shutdown()
+	kubetest.Shutdown()
 	clitest.Remove()
 	_ = os.RemoveAll(dir)
 	os.Exit(status)
@@ -42,10 +48,31 @@ func TestMain(m *testing.M) {
 
 func build(dir string) error {
 	const root = "../.."
-	tree, releasedErr := release.Build(root, dir)
-	program, currentErr := clitest.Build()
-	released, current = version{"released", tree.Source, tree.Program}, version{"current", root, program}
-	return errors.Join(releasedErr, currentErr)
+	for _, commit := range []string{release.First, release.Second} {
+		own, err := os.MkdirTemp(dir, commit)
+		if err != nil {
+			return err
+		}
+		tree, err := release.Build(root, commit, own)
+		if err != nil {
+			return err
+		}
+		releases = append(releases, version{commit, tree.Source, tree.Program})
+	}
+	program, err := clitest.Build()
+	current = version{"current", root, program}
+	return err
+}
+
+// eachRelease runs f for each release, beside the other tests.
+func eachRelease(t *testing.T, f func(t *testing.T, released version)) {
+	t.Parallel()
+	for _, released := range releases {
+		t.Run(released.name, func(t *testing.T) {
+			t.Parallel()
+			f(t, released)
+		})
+	}
 }
 
 // in returns a command that runs in dir.
@@ -65,7 +92,9 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 	return string(out)
 }
 
-func (v version) run(t *testing.T, args ...string) string {
-	t.Helper()
-	return output(t, proc.Command(v.program, args...))
+// shell returns a shell that runs this version, with the given NAME=value variables.
+func (v version) shell(t *testing.T, env ...string) *clitest.Shell {
+	s := clitest.New(t, env...)
+	s.Program = v.program
+	return s
 }

@@ -1,14 +1,11 @@
 package compat
 
-// The two versions share one store, as in a rolling deploy and in its rollback.
+// A release and today's code share one store, as in a rolling deploy and in its rollback.
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
 	"math"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,11 +13,13 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
+	"github.com/uidgen/uidgen/integration/internal/kubetest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
-	"github.com/uidgen/uidgen/integration/internal/proc"
+	"github.com/uidgen/uidgen/integration/internal/pgtest"
+	"github.com/uidgen/uidgen/integration/internal/release"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -32,30 +31,94 @@ const (
 	layout  = "33/2/8/1s@2025-01-01T00:00:00Z"
 	workers = 3
 	batch   = 50_000
+
+	shortTTL = "UIDGEN_LEASE_TTL=1s"
 )
 
-// onEachStore runs f on empty stores, once with each version as the first to use them.
-func onEachStore(t *testing.T, f func(s *store, first, second version)) {
-	for _, kind := range []string{"file", "ranged", "minted"} {
+var inRange = []string{"UIDGEN_FIRST_ID=1", fmt.Sprint("UIDGEN_ID_COUNT=", workers)}
+
+// A kind is a kind of store. Its settings name an empty one.
+type kind struct {
+	name     string
+	inFirst  bool // the first release has it too
+	hasTable bool
+	settings func(t *testing.T) []string
+}
+
+var kinds = []kind{
+	{name: "files", inFirst: true, settings: func(t *testing.T) []string {
+		return append([]string{"UIDGEN_STATE_DIR=" + t.TempDir()}, inRange...)
+	}},
+	{name: "mysql minted", inFirst: true, hasTable: true, settings: mysqlLeases},
+	{name: "mysql ranged", inFirst: true, hasTable: true, settings: func(t *testing.T) []string {
+		return append(mysqlLeases(t), inRange...)
+	}},
+	{name: "postgres", hasTable: true, settings: func(t *testing.T) []string {
+		return append([]string{"UIDGEN_DSN=" + pgtest.Any(t).NewDB(t).DSN(), shortTTL}, inRange...)
+	}},
+	{name: "kubernetes", settings: func(t *testing.T) []string {
+		s := kubetest.Shared(t)
+		return append([]string{
+			"UIDGEN_ASSIGNER=kubernetes", "KUBERNETES_SERVICE_HOST=", shortTTL,
+			"UIDGEN_KUBE_SERVER=" + s.Proxy(t, s.AdminToken), "UIDGEN_KUBE_NAMESPACE=" + s.Namespace(t),
+		}, inRange...)
+	}},
+}
+
+func mysqlLeases(t *testing.T) []string {
+	return []string{"UIDGEN_DSN=" + mysqltest.Any(t).NewDB(t).DSN(), "UIDGEN_ASSIGNER=leased", shortTTL}
+}
+
+// eachOrder runs f for each release twice: before today's code, and after it.
+func eachOrder(t *testing.T, f func(t *testing.T, first, second version)) {
+	eachRelease(t, func(t *testing.T, released version) {
 		for _, order := range [][2]version{{released, current}, {current, released}} {
-			t.Run(kind+"/"+order[0].name+" first", func(t *testing.T) {
-				s := &store{t: t, where: []string{"--state-dir", t.TempDir()}}
-				if kind != "file" {
-					s.where = []string{"--dsn", mysqltest.Any(t).NewDB(t).DSN()}
-					s.how = []string{"--assigner", "leased", "--lease-ttl", "1s"}
-					order[0].run(t, append([]string{"schema", "--apply"}, s.where...)...)
+			t.Run(order[0].name+" first", func(t *testing.T) {
+				t.Parallel()
+				f(t, order[0], order[1])
+			})
+		}
+	})
+}
+
+// onEachStore runs f on an empty store of each kind that both versions have.
+func onEachStore(t *testing.T, f func(s *store, first, second version)) {
+	eachOrder(t, func(t *testing.T, first, second version) {
+		for _, k := range kinds {
+			if !k.inFirst && (first.name == release.First || second.name == release.First) {
+				continue
+			}
+			t.Run(k.name, func(t *testing.T) {
+				s := &store{t: t, shells: map[version]*clitest.Shell{}}
+				settings := k.settings(t)
+				for _, v := range []version{first, second} {
+					s.shells[v] = v.shell(t, settings...)
 				}
-				if kind != "minted" {
-					s.how = append(s.how, "--first-id", "1", "--id-count", strconv.Itoa(workers))
+				if k.hasTable {
+					s.shells[first].OK("schema --apply")
 				}
-				f(s, order[0], order[1])
+				f(s, first, second)
 				s.ids.Check(t)
-				for _, v := range order {
-					assert.Contains(t, v.run(t, append([]string{"workers"}, s.where...)...), "33/2/8", "%s lists the store", v.name)
+				for v, shell := range s.shells {
+					assert.Contains(t, shell.OK("workers"), "33/2/8", "%s lists the store", v.name)
 				}
 			})
 		}
-	}
+	})
+}
+
+func TestDisposableInTurns(t *testing.T) {
+	eachOrder(t, func(t *testing.T, first, second version) {
+		db := mysqltest.Any(t).NewDB(t)
+		var ids idlog.Log
+		for i, v := range []version{first, second, first, second} {
+			shell := v.shell(t, "UIDGEN_DSN="+db.DSN())
+			shell.OK("schema --apply")
+			ids.Add(fmt.Sprint(v.name, " process ", i), clitest.ParseIDs(t, shell.OK(fmt.Sprint("next -n ", batch)))...)
+		}
+		ids.Check(t)
+		assert.EqualValues(t, 4, db.Int("SELECT MAX(ID) FROM WORKER_NODE"))
+	})
 }
 
 func TestInTurns(t *testing.T) {
@@ -91,42 +154,52 @@ func TestAtOnce(t *testing.T) {
 }
 
 type store struct {
-	t          *testing.T
-	where, how []string // flags
-	ids        idlog.Log
-	starts     atomic.Int64
+	t      *testing.T
+	shells map[version]*clitest.Shell
+	ids    idlog.Log
+	starts atomic.Int64
 }
 
 func killAtOnce() {}
 
 // next runs `uidgen next`, again and again while no worker ID is free, and logs its IDs.
 // Given beforeKill, the process holds its worker ID while that runs, and is then killed.
+// Any goroutine may call it.
 func (s *store) next(v version, beforeKill func()) {
+	for end := time.Now().Add(time.Minute); !s.t.Failed(); time.Sleep(200 * time.Millisecond) {
+		refusal, ok := s.try(v, beforeKill)
+		if ok {
+			return
+		}
+		assert.Contains(s.t, refusal, worker.ErrExhausted.Error(), "%s failed", v.name)
+		assert.True(s.t, time.Now().Before(end), "%s gets no worker ID: %s", v.name, refusal)
+	}
+}
+
+// try reports whether a process gave its IDs and ended as it should, and if not, what it said.
+func (s *store) try(v version, beforeKill func()) (refusal string, ok bool) {
 	count := batch
 	if beforeKill != nil {
 		count = math.MaxInt32
 	}
-	args := slices.Concat([]string{"next", "--layout", layout, "-n", strconv.Itoa(count)}, s.where, s.how)
-	assert.EventuallyWithT(s.t, func(t *assert.CollectT) {
-		var stderr bytes.Buffer
-		cmd := proc.Command(v.program, args...)
-		cmd.Stderr = &stderr
-		pipe, err := cmd.StdoutPipe()
-		require.NoError(t, err)
-		require.NoError(t, cmd.Start())
-
-		name, stdout := fmt.Sprint(v.name, " process ", s.starts.Add(1)), bufio.NewReader(pipe)
-		got := s.read(name, stdout, batch)
-		if beforeKill != nil && got == batch {
-			beforeKill()
-			assert.NoError(t, cmd.Process.Kill())
-		}
-		s.read(name, stdout, math.MaxInt)
-		if err := cmd.Wait(); err != nil && cmd.ProcessState.Exited() {
-			assert.Contains(s.t, stderr.String(), worker.ErrExhausted.Error(), "%s failed", name)
-		}
-		require.Equal(t, batch, got, "%s: %s", name, &stderr)
-	}, time.Minute, 200*time.Millisecond)
+	cmd, stderr := s.shells[v].Command(fmt.Sprint("next --layout ", layout, " -n ", count)), new(strings.Builder)
+	cmd.Stderr = stderr
+	pipe, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err.Error(), false
+	}
+	name, stdout := fmt.Sprint(v.name, " process ", s.starts.Add(1)), bufio.NewReader(pipe)
+	got := s.read(name, stdout, batch)
+	if beforeKill != nil && got == batch {
+		beforeKill()
+		assert.NoError(s.t, cmd.Process.Kill())
+	}
+	s.read(name, stdout, math.MaxInt)
+	failed := cmd.Wait() != nil && cmd.ProcessState.Exited()
+	return stderr.String(), got == batch && !failed
 }
 
 // read logs up to limit IDs. It leaves out a last line that a kill cut short.

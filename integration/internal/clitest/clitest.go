@@ -2,6 +2,7 @@
 package clitest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -48,17 +49,18 @@ type Shell struct {
 	T        *testing.T
 	StateDir string
 	Env      []string
+	Program  string // another build of the command, such as a release's
 }
 
 // New returns a shell with the given NAME=value variables.
-func New(t *testing.T, env ...string) *Shell { return &Shell{t, t.TempDir(), env} }
+func New(t *testing.T, env ...string) *Shell { return &Shell{T: t, StateDir: t.TempDir(), Env: env} }
 
 // Command returns the command for args, which are split at spaces.
 func (s *Shell) Command(args string) *exec.Cmd {
 	s.T.Helper()
 	path, err := Build()
 	require.NoError(s.T, err)
-	cmd := proc.Command(path, strings.Fields(args)...)
+	cmd := proc.Command(cmp.Or(s.Program, path), strings.Fields(args)...)
 	cmd.Env = append(append(cmd.Env, "UIDGEN_STATE_DIR="+s.StateDir), s.Env...)
 	return cmd
 }

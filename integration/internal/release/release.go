@@ -1,4 +1,4 @@
-// Package release builds the released version, to compare today's code with.
+// Package release builds the released versions, to compare today's code with.
 package release
 
 import (
@@ -8,23 +8,26 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/proc"
 )
 
-// Commit is the commit that users have.
-const Commit = "26f2c9d"
+// The commits that users have.
+const (
+	First  = "26f2c9d"
+	Second = "226907c" // adds PostgreSQL and Kubernetes
+)
 
-// A Tree is the release's source folder and its built command.
+// A Tree is a release's source folder and its built command.
 type Tree struct{ Source, Program string }
 
-// Build takes the release from the history of the checkout at root, and builds it in dir.
-func Build(root, dir string) (Tree, error) {
+// Build takes a commit from the history of the checkout at root, and builds it in dir.
+func Build(root, commit, dir string) (Tree, error) {
 	t := Tree{filepath.Join(dir, "source"), filepath.Join(dir, "released")}
 	archive := filepath.Join(dir, "source.tar")
 	for _, step := range [][]string{
-		{"git", "-C", root, "archive", "--prefix=source/", "--output", archive, Commit},
+		{"git", "-C", root, "archive", "--prefix=source/", "--output", archive, commit},
 		{"tar", "-C", dir, "-xf", archive},
 		{"go", "-C", t.Source, "build", "-trimpath", "-o", t.Program, "./cmd/uidgen"},
 	} {
 		if out, err := proc.Command(step[0], step[1:]...).CombinedOutput(); err != nil {
-			return Tree{}, fmt.Errorf("building commit %s, which a shallow clone may lack: %s: %w\n%s", Commit, step, err, out)
+			return Tree{}, fmt.Errorf("building commit %s, which a shallow clone may lack: %s: %w\n%s", commit, step, err, out)
 		}
 	}
 	return t, nil
