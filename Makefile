@@ -12,14 +12,17 @@ RESULTS := $(CURDIR)/.cache/bench.txt
 # $(call with,SERVERS) enters the integration module with those servers on PATH.
 with = cd integration && servers=$$(./fetch $(1)) && export PATH="$${servers:+$$servers:}$$PATH" &&
 
-# $(call test-each,FOLDERS) tests two packages at a time. Only when it is given no package
-# does go test show the output of tests that pass, such as a skip or a fleet's totals.
-test-each = printf '%s\n' $(1) | xargs -P 2 -I {} go -C {} test -count=1 -timeout 30m
+# $(call test-each,FOLDERS) tests three packages at a time, and four parallel tests in each,
+# since most of them wait. Only when it is given no package does go test show the output of
+# tests that pass, such as a skip or a fleet's totals.
+test-each = printf '%s\n' $(1) | xargs -P 3 -I {} go -C {} test -count=1 -parallel 4 -timeout 30m $(TESTFLAGS)
 
-# The folders of the integration module that have tests. A new one is part of `make test`.
-TESTED := $(sort $(patsubst integration/%,./%,$(dir $(shell find integration -name '*_test.go'))))
-HEAVY := ./kubernetes/ ./cluster/ ./examples/etcd/
-PACKAGES ?= $(filter-out $(HEAVY) ./compat/,$(TESTED))
+# The folders of the integration module that have tests, with the slowest first. A new one
+# is part of both `make test` and `make test-heavy`.
+SLOW := ./mysql/ ./kubernetes/ ./cluster/ ./examples/etcd/ ./postgres/
+FOUND := $(sort $(patsubst integration/%,./%,$(dir $(shell find integration -name '*_test.go'))))
+TESTED := $(SLOW) $(filter-out $(SLOW) ./compat/,$(FOUND))
+PACKAGES ?= $(filter-out ./kubernetes/ ./cluster/ ./examples/etcd/ ./internal/%,$(TESTED))
 
 .PHONY: test unit integration test-heavy compat soak fuzz bench bench-stores lint portable
 
@@ -33,8 +36,11 @@ unit:
 integration:
 	$(call with,mysql postgres pgbouncer) $(call test-each,$(PACKAGES))
 
+# All that `make test` runs, at full size, and what it leaves out.
+test-heavy soak: export UIDGEN_TEST_LONG = 1
 test-heavy:
-	$(call with,kubernetes cluster) $(call test-each,$(HEAVY))
+	$(MAKE) unit
+	$(call with,mysql postgres pgbouncer kubernetes cluster) $(call test-each,$(TESTED))
 
 # Checks the API, the command and the stored data against each release.
 compat:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
+	"github.com/uidgen/uidgen/internal/testsize"
 )
 
 const pinned = "next --worker-id 0 -n 20000"
@@ -73,9 +74,9 @@ func TestFileKilledDuringTheFirstStart(t *testing.T) {
 	clitest.New(t).OK(pinned)
 	whole := time.Since(began)
 
-	const kills = 150
+	kills := testsize.Pick[time.Duration](10, 150)
 	seen := map[string]bool{}
-	for i := range time.Duration(kills) {
+	for i := range kills {
 		s := clitest.New(t)
 		var stdout strings.Builder
 		cmd := s.Command("next --worker-id 0 -n 100000000")

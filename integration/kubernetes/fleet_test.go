@@ -8,12 +8,14 @@ import (
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/worker"
 )
 
 const fleetTTL = time.Second // no Lease expires sooner
 
 func TestFleet(t *testing.T) {
+	testsize.LongOnly(t)
 	fleet.Run(t, fleet.Store{Name: "kubernetes", TTL: fleetTTL, Setup: func(t *testing.T) (string, []fleet.Outage) {
 		s := kubetest.Shared(t)
 		p, etcd := fleet.NewProxy(t, s.Addr), s.Etcd[0]

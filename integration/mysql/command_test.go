@@ -96,6 +96,7 @@ func TestNextEndsCleanly(t *testing.T) {
 }
 
 func TestServeDrainsOnSIGTERM(t *testing.T) {
+	t.Parallel()
 	shell := clitest.New(t, "UIDGEN_ASSIGNER=leased", "UIDGEN_DSN="+newStore(t, mysqltest.Any(t)).DSN())
 	s := shell.Serve("--listen 127.0.0.1:0 --generator default")
 	slow := make(chan clitest.Answer, 1)

@@ -16,6 +16,7 @@ import (
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
@@ -121,7 +122,9 @@ func TestUnsafeServersAreRefused(t *testing.T) {
 }
 
 func TestGrantsSurviveAServerCrash(t *testing.T) {
-	server := mysqltest.Own(t)
+	testsize.LongOnly(t)
+	t.Parallel()
+	server := mysqltest.New(t)
 	db := newStore(t, &server.Server).WithParam("autocommit", "0")
 	disposable, leased := newDisposable(t, db), newLeased(t, db, assigner.LeasedConfig{TTL: time.Millisecond})
 	until, err := assign(t, leased, request(20)).Lease.Reserve(t.Context(), time.Now())

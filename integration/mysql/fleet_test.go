@@ -11,17 +11,20 @@ import (
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/worker"
 )
 
 func TestFleet(t *testing.T) {
-	fleet.Run(t, breakableMySQL("ranged"), breakableMySQL("minted"))
+	testsize.LongOnly(t)
+	t.Parallel()
+	server := mysqltest.New(t)
+	fleet.Run(t, breakableMySQL(server, "ranged"), breakableMySQL(server, "minted"))
 }
 
 // breakableMySQL is a lease table on a server and a network that can be broken.
-func breakableMySQL(mode string) fleet.Store {
+func breakableMySQL(server *mysqltest.Local, mode string) fleet.Store {
 	return fleet.Store{Name: mode, Setup: func(t *testing.T) (string, []fleet.Outage) {
-		server := mysqltest.Own(t)
 		db := newStore(t, &server.Server)
 		proxied, p := throughProxy(t, db)
 		return mode + " " + proxied.DSN(), append(p.Outages(),

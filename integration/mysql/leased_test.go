@@ -12,6 +12,7 @@ import (
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -124,11 +125,12 @@ func TestLeasedAndDisposableShareATable(t *testing.T) {
 	assert.EqualValues(t, 32, list.Counter)
 }
 
-func TestThousandRestartsOnFourBits(t *testing.T) {
+func TestManyRestartsOnFourBits(t *testing.T) {
+	t.Parallel()
 	db := newStore(t, mysqltest.Any(t))
 	a := newLeased(t, db, assigner.LeasedConfig{})
 	var ids idlog.Log
-	for i := range 1000 {
+	for i := range testsize.Pick(50, 1000) {
 		g := start(t, a, uid.CachedConfig{Layout: uid.Mini()})
 		draw(t, g, 10, &ids, fmt.Sprint("start ", i))
 		require.NoError(t, g.Close())

@@ -15,6 +15,7 @@ import (
 
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -37,6 +38,9 @@ func awaitIdle(t *testing.T, db *mysqltest.DB) {
 }
 
 func TestWaitingForABackupSpendsNoWorkerIDs(t *testing.T) {
+	testsize.LongOnly(t)
+	t.Parallel()
+	server := mysqltest.New(t)
 	for _, tt := range []struct {
 		lock       string
 		disposable bool // disposable starts wait too
@@ -47,7 +51,7 @@ func TestWaitingForABackupSpendsNoWorkerIDs(t *testing.T) {
 		{"FLUSH TABLES WITH READ LOCK", true},
 	} {
 		t.Run(tt.lock, func(t *testing.T) {
-			db := newStore(t, &mysqltest.Own(t).Server)
+			db := newStore(t, &server.Server)
 			starters := []worker.Assigner{newLeased(t, db, assigner.LeasedConfig{})}
 			if tt.disposable {
 				starters = append(starters, newDisposable(t, db.As("INSERT ON WORKER_NODE")))
@@ -85,6 +89,7 @@ func TestARefusedLeaseInsertSpendsNoWorkerID(t *testing.T) {
 }
 
 func TestATimeoutGetsNoGuess(t *testing.T) {
+	t.Parallel()
 	for name, lock := range map[string][]string{
 		"a slow scan":  {"LOCK TABLES WORKER_NODE_LEASE WRITE"},
 		"a locked row": {"START TRANSACTION", "SELECT * FROM WORKER_NODE_LEASE FOR UPDATE"},
@@ -104,6 +109,7 @@ func TestATimeoutGetsNoGuess(t *testing.T) {
 }
 
 func TestALockedLeaseTableDoesNotStopADisposableStart(t *testing.T) {
+	t.Parallel()
 	db := newStore(t, mysqltest.Any(t))
 	hold(t, db, "LOCK TABLES WORKER_NODE_LEASE WRITE")
 	assert.EqualValues(t, 1, assign(t, newDisposable(t, db), request(20)).ID)

@@ -194,6 +194,7 @@ func (c *lateConn) Close() error {
 
 // A release that arrived late and took effect would pull back the successor's reservation.
 func TestLateRelease(t *testing.T) {
+	t.Parallel()
 	for _, takeOver := range []bool{false, true} {
 		db := newStore(t, mysqltest.Any(t))
 		one := assigner.LeasedConfig{Count: 1}

@@ -77,6 +77,7 @@ func TestAFailedStartLeavesNoTransaction(t *testing.T) {
 }
 
 func TestAnExhaustedPoolIsNamed(t *testing.T) {
+	t.Parallel()
 	shared := oneConnection(newStore(t, mysqltest.Any(t)))
 	a := newLeased(t, shared, assigner.LeasedConfig{})
 	held := assign(t, a, request(20)).Lease

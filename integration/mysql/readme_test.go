@@ -15,6 +15,7 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/proc"
+	"github.com/uidgen/uidgen/internal/testsize"
 )
 
 const programHead = `package main
@@ -78,6 +79,7 @@ func TestREADMEProgram(t *testing.T) {
 }
 
 func TestBusyServiceWithABulkImport(t *testing.T) {
+	testsize.LongOnly(t)
 	r, _ := runProgram(t, doctest.Snippet(t, "README.md", "NewLeased")+liveTraffic+doctest.Snippet(t, "docs/tuning.md", "bulk.Fill"))
 	assert.Contains(t, r.Stderr, "50000000 imported; live calls waited 0 times")
 }

@@ -36,6 +36,7 @@ func openMySQLStore(t *testing.T, db *mysqltest.DB) *mysqlstore.Store {
 }
 
 func TestMySQLStoreKeepsTheRules(t *testing.T) {
+	t.Parallel()
 	for name, change := range dsns {
 		t.Run(name, func(t *testing.T) {
 			db := newStore(t, mysqltest.Any(t))

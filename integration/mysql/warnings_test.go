@@ -80,6 +80,7 @@ func TestClockFarFromTheDatabases(t *testing.T) {
 }
 
 func TestABlockedLogStopsNoStart(t *testing.T) {
+	t.Parallel()
 	unread, log := io.Pipe()
 	defer func() { _ = unread.Close() }()
 	db := withClock(newStore(t, mysqltest.Any(t)), time.Hour)

@@ -10,12 +10,14 @@ import (
 	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/worker"
 )
 
 // The sessions have synchronous_commit=off, so a kill of the server undoes any recent
 // write that the store did not make durable.
 func TestFleet(t *testing.T) {
+	testsize.LongOnly(t)
 	t.Parallel()
 	server := pgtest.New(t)
 	fleet.Run(t, fleet.Store{Name: "postgres", Setup: func(t *testing.T) (string, []fleet.Outage) {

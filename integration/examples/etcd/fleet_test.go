@@ -10,11 +10,13 @@ import (
 	"github.com/uidgen/uidgen/integration/examples/etcd"
 	"github.com/uidgen/uidgen/integration/internal/etcdtest"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
 func TestFleet(t *testing.T) {
+	testsize.LongOnly(t)
 	fleet.Run(t, fleet.Store{Name: "etcd", Setup: func(t *testing.T) (string, []fleet.Outage) {
 		c := etcdtest.Start(t, 3)
 		var addrs []string

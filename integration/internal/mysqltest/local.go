@@ -37,7 +37,7 @@ func Own(t testing.TB) *Local {
 
 var startOwn = sync.OnceValues(func() (*Local, error) {
 	l := new(Local)
-	cleanups = append(cleanups, l.remove)
+	cleanups.Add(l.remove)
 	if err := l.launch(); err != nil {
 		return nil, err
 	}

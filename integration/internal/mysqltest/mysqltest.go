@@ -30,14 +30,10 @@ type Server struct{ cfg *mysql.Config }
 // Addr returns the server's host and port.
 func (s *Server) Addr() string { return s.cfg.Addr }
 
-var cleanups []func()
+var cleanups testserver.Cleanups
 
 // Shutdown stops the servers that this package started. Call it from TestMain.
-func Shutdown() {
-	for _, stop := range cleanups {
-		stop()
-	}
-}
+func Shutdown() { cleanups.Run() }
 
 // Any returns the server of UIDGEN_TEST_DSN; else a container, where a Docker engine
 // answers and UIDGEN_TEST_SERVER is not set; else the one of [Own]. If the container cannot
@@ -84,7 +80,7 @@ func startContainer() (*Server, error) {
 	answers := wait.ForSQL("3306/tcp", "mysql", func(host string, port network.Port) string { return dsn(net.JoinHostPort(host, port.Port())) })
 	c, err := container.Run(ctx, image, container.WithUsername("root"), container.WithPassword(password),
 		testcontainers.WithWaitStrategyAndDeadline(startTimeout, answers.WithPollInterval(time.Second).WithStartupTimeout(startTimeout)))
-	cleanups = append(cleanups, func() { _ = testcontainers.TerminateContainer(c) })
+	cleanups.Add(func() { _ = testcontainers.TerminateContainer(c) })
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func Own(t testing.TB) *Local {
 
 var startOwn = sync.OnceValues(func() (*Local, error) {
 	l := new(Local)
-	cleanups = append(cleanups, l.remove)
+	cleanups.Add(l.remove)
 	if err := l.createEmpty(); err != nil {
 		return nil, err
 	}

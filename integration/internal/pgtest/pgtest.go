@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -34,14 +33,10 @@ const (
 // A Server is a server on which tests may create databases and roles.
 type Server struct{ url url.URL }
 
-var cleanups []func()
+var cleanups testserver.Cleanups
 
 // Shutdown stops the servers that this package started. Call it from TestMain.
-func Shutdown() {
-	for _, stop := range slices.Backward(cleanups) {
-		stop()
-	}
-}
+func Shutdown() { cleanups.Run() }
 
 // Any returns the server of UIDGEN_TEST_POSTGRES_DSN, which is a superuser's URL; else a
 // container, where Docker can start one and UIDGEN_TEST_POSTGRES is not set; else the one
@@ -82,7 +77,7 @@ func startContainer() (*Server, error) {
 	ctx, image := context.Background(), cmp.Or(os.Getenv("UIDGEN_TEST_POSTGRES_IMAGE"), "postgres:18")
 	c, err := container.Run(ctx, image, container.WithPassword(rand.Text()), container.BasicWaitStrategies(),
 		testcontainers.WithCmd("postgres", "-c", "max_connections=500")) // the module's own command has fsync=off
-	cleanups = append(cleanups, func() { _ = testcontainers.TerminateContainer(c) })
+	cleanups.Add(func() { _ = testcontainers.TerminateContainer(c) })
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -46,6 +48,28 @@ func dockerAnswers() (ok bool) {
 	defer func() { _ = recover() }() // testcontainers panics where it finds no Docker host
 	provider, err := testcontainers.NewDockerProvider()
 	return err == nil && provider.Health(context.Background()) == nil
+}
+
+// Cleanups stop the servers that outlive a test. They are safe for concurrent use.
+type Cleanups struct {
+	mu    sync.Mutex
+	stops []func()
+}
+
+// Add adds a function for [Cleanups.Run] to call.
+func (c *Cleanups) Add(stop func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stops = append(c.stops, stop)
+}
+
+// Run calls the functions, the last one first.
+func (c *Cleanups) Run() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, stop := range slices.Backward(c.stops) {
+		stop()
+	}
 }
 
 // ScratchName returns a new name for a database or a user.
