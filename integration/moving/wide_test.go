@@ -15,6 +15,10 @@ import (
 	"github.com/uidgen/uidgen/uid"
 )
 
+// A Wide worker starts anywhere in the first eighth of a tick, which holds the IDs of the
+// first 128 Standard workers of its block. So many IDs reach the next one, even in two ticks.
+const pastTheStart, enoughToReach = 128, 2_200_000
+
 // standardFleet runs a disposable and a leased worker, with the counter starting at
 // first. Both borrow about two minutes.
 func (s *site) standardFleet(first int) (fleet []uid.Generator) {
@@ -53,11 +57,12 @@ func TestWideWhileTheCounterRises(t *testing.T) {
 			s.vars["FIRST"], s.vars["COUNT"] = "6", "256" // above the counter, for now
 		}
 		shell := s.deploy(s.words("UIDGEN_LAYOUT=wide"))
-		wide := decompose(t, uid.Wide(), s.next(shell, 200_000)[0])
+		first := s.next(shell, 200_000)[0]
+		wide := decompose(t, uid.Wide(), first)
 		require.Contains(t, shell.OK("workers"), "\n1 of 1,024 worker IDs used")
 
 		// A crash loop takes the counter to Wide's block, unless it is past it already.
-		s.db.Run(fmt.Sprint("ALTER TABLE WORKER_NODE AUTO_INCREMENT = ", wide.Worker*1024))
+		s.db.Run(fmt.Sprint("ALTER TABLE WORKER_NODE AUTO_INCREMENT = ", decompose(t, uid.Standard(), first).Worker))
 		for _, g := range append(fleet,
 			s.startAt(s.disposable(), uid.Standard(), wide.Time),
 			s.startAt(s.leased(assigner.LeasedConfig{}), uid.Standard(), wide.Time),
@@ -72,26 +77,26 @@ func TestWideWhileTheCounterRises(t *testing.T) {
 
 func TestWideNeedsItsRangeAndItsTable(t *testing.T) {
 	withAndWithout(t, func(t *testing.T, s *site, recipe bool) {
-		s.standardFleet(1024)
+		s.standardFleet(1024 + pastTheStart)
 		require.True(t, s.setBlocksAside(""))
 		settings := s.words("UIDGEN_LAYOUT=wide")
 		clitest.Refuses(t, s.deploy(settings, "UIDGEN_LEASE_TABLE=WORKER_NODE_LEASE").Run("next"), uid.Standard().String())
 		if !recipe {
-			settings = []string{settings[0], "UIDGEN_TABLE=NEW_NODES"} // worker 1 covers 1024 and 1025
+			settings = []string{settings[0], "UIDGEN_TABLE=NEW_NODES"} // worker 1 covers 1024 to 2047
 		}
-		s.next(s.deploy(settings), 200_000)
+		s.next(s.deploy(settings), enoughToReach)
 	})
 }
 
 func TestWideAboveARange(t *testing.T) {
 	withAndWithout(t, func(t *testing.T, s *site, recipe bool) {
 		require.NoError(t, schema.Apply(t.Context(), s.db.DB))
-		s.draw(s.startAt(s.leased(assigner.LeasedConfig{FirstID: 2048, Count: 4}), uid.Standard(), time.Now()), 1_000_000)
+		s.draw(s.startAt(s.leased(assigner.LeasedConfig{FirstID: 2048 + pastTheStart, Count: 4}), uid.Standard(), time.Now()), 1_000_000)
 		s.vars["FIRST"], s.vars["COUNT"] = "2", "1"
 		if recipe {
 			s.vars["FIRST"] = "3"
 		}
-		s.next(s.deploy(s.words("UIDGEN_LAYOUT=wide")), 200_000)
+		s.next(s.deploy(s.words("UIDGEN_LAYOUT=wide")), enoughToReach)
 	})
 }
 

@@ -130,7 +130,7 @@ func TestRecipeForTwoRegions(t *testing.T) {
 			a := newLeased(t, newStore(t, mysqltest.Any(t)), cfg)
 			for i := range 3 {
 				g := start(t, a, uid.CachedConfig{Layout: uid.Wide(), Now: func() time.Time { return now }})
-				draw(t, g, 10_000, ids, fmt.Sprint(region, "/", i))
+				draw(t, g, 1_100_000, ids, fmt.Sprint(region, "/", i)) // past the first eighth of a tick, where it starts
 			}
 		}
 	})
