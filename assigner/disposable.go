@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/mysqlstore"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -59,5 +60,6 @@ func (d *Disposable) Assign(ctx context.Context, req worker.Request) (worker.Gra
 	if err != nil {
 		return worker.Grant{}, fmt.Errorf("assigner: %w", err)
 	}
+	holder.From(ctx).Host.Store(new(d.store.Host()))
 	return worker.Grant{ID: id, Disposable: true}, nil
 }

@@ -8,12 +8,13 @@ import (
 	"io/fs"
 	"iter"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/gofrs/flock"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -28,6 +29,10 @@ type FileConfig struct {
 	FirstID int64 `json:"firstID" yaml:"firstID"`
 	Count   int64 `json:"count" yaml:"count"`
 
+	// MustExist refuses a folder that has no layout.json, and writes nothing to it. Set it once
+	// the folder is in use, so that a folder that was lost, or the wrong one, stops a start.
+	MustExist bool `json:"mustExist,omitempty" yaml:"mustExist,omitempty"`
+
 	// Logger gets a warning when a start finds no state in Dir, which is how a folder
 	// that was lost shows. The default is [slog.Default].
 	Logger *slog.Logger `json:"-" yaml:"-"`
@@ -41,9 +46,10 @@ type FileConfig struct {
 //
 // It is safe for concurrent use.
 type File struct {
-	dir    stateDir
-	ids    storekit.Range
-	logger *slog.Logger
+	dir       stateDir
+	ids       storekit.Range
+	mustExist bool
+	log       *slog.Logger
 }
 
 // NewFile checks cfg. It does not touch the disk.
@@ -56,7 +62,7 @@ func NewFile(cfg FileConfig) (*File, error) {
 	if err := errors.Join(dirErr, err); err != nil {
 		return nil, fmt.Errorf("assigner: %w", err)
 	}
-	return &File{stateDir(dir), ids, cmp.Or(cfg.Logger, slog.Default())}, nil
+	return &File{stateDir(dir), ids, cfg.MustExist, storekit.NewLogger(cfg.Logger)}, nil
 }
 
 // Assign chooses an ID as [Leased.Assign] does. A damaged state file is an error
@@ -74,12 +80,15 @@ func (f *File) assign(ctx context.Context, req worker.Request) (worker.Grant, er
 	if err != nil {
 		return worker.Grant{}, err
 	}
-	isNew, err := f.dir.open(ctx, req.Layout)
+	floorMs, isNew, err := f.dir.open(ctx, req.Layout, f.mustExist)
+	if err == nil {
+		err = storekit.CheckFloor(ctx, floorMs)
+	}
 	if err != nil {
 		return worker.Grant{}, err
 	}
 	if isNew { // no lock is held here, so a handler that blocks stops no other start
-		f.logger.WarnContext(ctx, "assigner: the state folder is new; it must outlive the process, "+
+		f.log.WarnContext(ctx, "assigner: the state folder is new; it must outlive the process, "+
 			"or a restart can repeat IDs", "dir", string(f.dir))
 	}
 	states, err := f.dir.states(req.Layout, f.ids.First, last)
@@ -87,10 +96,14 @@ func (f *File) assign(ctx context.Context, req worker.Request) (worker.Grant, er
 		return worker.Grant{}, err
 	}
 	// Only one lock is held at a time, so that racing starters see no false shortage.
-	for id := range bestFirst(states, f.ids.First, last) {
-		if g, won, err := f.try(ctx, req.Layout, id); won || err != nil {
+	for id := range bestFirst(states, f.ids.First, last, max(holder.From(ctx).Now().UnixMilli(), floorMs)) {
+		if g, won, err := f.try(ctx, req, id, floorMs); won || err != nil {
 			return g, err
 		}
+	}
+	if req.Unused {
+		return worker.Grant{}, fmt.Errorf("%w: all IDs from %d to %d have had a holder, and one that never had is needed; widen the range",
+			worker.ErrExhausted, f.ids.First, last)
 	}
 	return worker.Grant{}, fmt.Errorf("%w: running processes hold all IDs from %d to %d; stop one, or widen the range",
 		worker.ErrExhausted, f.ids.First, last)
@@ -98,8 +111,7 @@ func (f *File) assign(ctx context.Context, req worker.Request) (worker.Grant, er
 
 // bestFirst yields the IDs whose reservation has passed, then those with no state, and
 // then the others, earliest first. The clock only guides this choice: any free ID is safe.
-func bestFirst(states []state, first, last int64) iter.Seq[int64] {
-	nowMs := time.Now().UnixMilli()
+func bestFirst(states []state, first, last, nowMs int64) iter.Seq[int64] {
 	slices.SortFunc(states, func(a, b state) int {
 		return cmp.Or(cmp.Compare(max(a.ReservedUntilMs, nowMs), max(b.ReservedUntilMs, nowMs)), cmp.Compare(a.Worker, b.Worker))
 	})
@@ -124,16 +136,21 @@ func bestFirst(states []state, first, last int64) iter.Seq[int64] {
 	}
 }
 
-// try takes id unless a process holds it.
-func (f *File) try(ctx context.Context, layout string, id int64) (g worker.Grant, won bool, err error) {
+// try takes id unless a process holds it, or it has had a holder and req forbids that.
+func (f *File) try(ctx context.Context, req worker.Request, id, floorMs int64) (g worker.Grant, won bool, err error) {
+	if _, err := os.Stat(f.dir.statePath(id)); err == nil && req.Unused {
+		return g, false, nil // its lock is left alone, for a start that may want it
+	}
 	lock := flock.New(f.dir.lockPath(id))
 	if won, err := tryLock(ctx, lock); !won {
 		return g, false, err
 	}
 	// Only what is read under the lock counts.
-	s, err := f.dir.read(f.dir.statePath(id), layout, id)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	s, err := f.dir.read(f.dir.statePath(id), req.Layout, id)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) || err == nil && req.Unused {
 		return g, false, errors.Join(err, lock.Unlock())
 	}
-	return worker.Grant{ID: id, Lease: &fileLease{dir: f.dir, layout: layout, id: id, startMs: s.ReservedUntilMs, lock: lock}}, true, nil
+	return worker.Grant{ID: id, Lease: &fileLease{
+		file: f, layout: req.Layout, id: id, startMs: max(s.ReservedUntilMs, floorMs), storedMs: s.ReservedUntilMs, lock: lock,
+	}}, true, nil
 }

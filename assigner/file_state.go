@@ -2,7 +2,7 @@ package assigner
 
 // The files of a File store:
 //
-//	layout.json    the store's layout, written once under layout.lock
+//	layout.json    the store's layout and floor, written under layout.lock
 //	worker-N.lock  locked by the holder of ID N; never deleted
 //	worker-N.json  the reservation of ID N
 
@@ -73,37 +73,57 @@ func (d stateDir) statePath(id int64) string { return d.path(fmt.Sprintf(stateNa
 func (d stateDir) lockPath(id int64) string  { return d.path(fmt.Sprintf("worker-%d.lock", id)) }
 func (d stateDir) layoutPath() string        { return d.path("layout.json") }
 
-// open checks the store's layout, and records it on the first start. It reports whether
-// it found the folder without any state.
-func (d stateDir) open(ctx context.Context, layout string) (isNew bool, err error) {
+// open checks the store's layout, and returns its floor. On the first start it records the
+// layout, and reports whether it found the folder without any state.
+func (d stateDir) open(ctx context.Context, layout string, mustExist bool) (floorMs int64, isNew bool, err error) {
 	if err := ctx.Err(); err != nil {
-		return false, err
+		return 0, false, err
 	}
-	if _, err := d.read(d.layoutPath(), layout, layoutWorker); !errors.Is(err, fs.ErrNotExist) {
-		return false, err
+	switch s, err := d.read(d.layoutPath(), layout, layoutWorker); {
+	case !errors.Is(err, fs.ErrNotExist):
+		return s.ReservedUntilMs, false, err
+	case mustExist:
+		return 0, false, storekit.ErrNoLayout
 	}
-	if err := os.MkdirAll(string(d), 0o700); err != nil {
-		return false, explainDisk(err)
+	return d.raiseFloor(ctx, layout, 0)
+}
+
+// raiseFloor makes the folder and layout.json if need be, with a floor of at least leastMs.
+// Its results are those of open.
+func (d stateDir) raiseFloor(ctx context.Context, layout string, leastMs int64) (floorMs int64, isNew bool, err error) {
+	if err := d.create(); err != nil {
+		return 0, false, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, storekit.RetryLimit)
 	defer cancel()
 	lock := flock.New(d.path("layout.lock"))
 	if _, err := lock.TryLockContext(ctx, lockPause); err != nil {
-		return false, explainDisk(fmt.Errorf("locking %s: %w", lock.Path(), err))
+		return 0, false, explainDisk(fmt.Errorf("locking %s: %w", lock.Path(), err))
 	}
 	defer func() { _ = lock.Close() }()
-	if _, err := d.read(d.layoutPath(), layout, layoutWorker); !errors.Is(err, fs.ErrNotExist) {
-		return false, err
+	switch s, err := d.read(d.layoutPath(), layout, layoutWorker); {
+	case errors.Is(err, fs.ErrNotExist):
+		// If only layout.json was lost, the workers' files still know the layout.
+		states, err := d.states(layout, 0, math.MaxInt64)
+		if err != nil {
+			return 0, false, err
+		}
+		isNew = len(states) == 0
+	case err != nil || s.ReservedUntilMs >= leastMs:
+		return s.ReservedUntilMs, false, err
 	}
-	// If only layout.json was lost, the workers' files still know the layout.
-	states, err := d.states(layout, 0, math.MaxInt64)
-	if err != nil {
-		return false, err
+	return leastMs, isNew, d.write(d.layoutPath(), state{Layout: layout, Worker: layoutWorker, ReservedUntilMs: leastMs})
+}
+
+// create makes the folder, durably.
+func (d stateDir) create() error {
+	err := os.MkdirAll(string(d), 0o700)
+	if err == nil {
+		if err = syncDir(filepath.Dir(string(d))); errors.Is(err, fs.ErrPermission) {
+			return nil // the parent is not ours to read
+		}
 	}
-	if err := syncDir(filepath.Dir(string(d))); err != nil && !errors.Is(err, fs.ErrPermission) {
-		return false, explainDisk(err)
-	}
-	return len(states) == 0, d.write(d.layoutPath(), state{Layout: layout, Worker: layoutWorker})
+	return explainDisk(err)
 }
 
 // states reads the state files of the IDs from first to last.

@@ -34,6 +34,10 @@ type LeasedConfig struct {
 	// lease starts earlier.
 	NotBefore time.Time `json:"notBefore,omitzero" yaml:"notBefore,omitempty"`
 
+	// MustExist refuses a store that has no layout record, and writes nothing to it. Set it
+	// once the store is in use, so that a store that was emptied, or the wrong one, stops a start.
+	MustExist bool `json:"mustExist,omitempty" yaml:"mustExist,omitempty"`
+
 	// These are as in [DisposableConfig].
 	Host             string       `json:"host" yaml:"host"`
 	Port             string       `json:"port" yaml:"port"`
@@ -70,7 +74,8 @@ func NewLeased(db *sql.DB, cfg LeasedConfig) (*Leased, error) {
 		return nil, fmt.Errorf("assigner: %w", err)
 	}
 	leases, err := lease.New(store, lease.Config{
-		TTL: cfg.TTL, FirstID: cfg.FirstID, Count: cfg.Count, NotBefore: cfg.NotBefore, Host: cfg.Host, Port: cfg.Port,
+		TTL: cfg.TTL, FirstID: cfg.FirstID, Count: cfg.Count, NotBefore: cfg.NotBefore, MustExist: cfg.MustExist,
+		Host: cfg.Host, Port: cfg.Port, Logger: cfg.Logger,
 	})
 	if err != nil {
 		return nil, err

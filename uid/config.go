@@ -23,7 +23,8 @@ type Config struct {
 	// fails at once, until the store answers again. The default is 3 s.
 	MaxWait time.Duration `json:"maxWait" yaml:"maxWait"`
 
-	// Logger gets rare, rate-limited warnings. The default is [slog.Default].
+	// Logger gets a line at Info for each worker ID that is taken, lost or given back, and
+	// rare, rate-limited warnings. The default is [slog.Default].
 	Logger *slog.Logger `json:"-" yaml:"-"`
 
 	// Now is the clock; it is called from several goroutines. The default is [time.Now].

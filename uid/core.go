@@ -93,7 +93,7 @@ func (c *core) stats() Stats {
 		Worker: t.Worker, MaxWorker: c.scale.maxWorker,
 		Lead: t.Lead, Remaining: t.Remaining, ReservedUntil: t.ReservedUntil, Issued: c.issued,
 		ClockBackwards: t.ClockBackwards, ClockJumps: t.ClockJumps,
-		RenewFailures: t.RenewFailures, LeasesLost: t.LeasesLost,
+		RenewFailures: t.RenewFailures, LeasesLost: t.LeasesLost, StoreRollbacks: t.StoreRollbacks,
 	}
 	s.Available, s.MoreIn = c.available(now)
 	s.MorePerTick = c.scale.maxSeq + 1 - c.scale.mostScatter()

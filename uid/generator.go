@@ -79,4 +79,5 @@ type Stats struct {
 	ClockJumps     int64 // forward steps of the clock by more than MaxClockJump
 	RenewFailures  int64 // failed attempts to renew or replace the lease
 	LeasesLost     int64 // leases that passed to another holder
+	StoreRollbacks int64 // times that the worker store was found to have lost data
 }

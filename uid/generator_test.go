@@ -266,13 +266,14 @@ func TestWarnings(t *testing.T) {
 		cfg := uid.CachedConfig{Layout: l, Logger: log.logger(), ScheduleInterval: time.Hour}
 		g := k.start(t, disposable(5), cfg)
 		next(t, g)
-		assert.Zero(t, log.count("\n"))
+		assert.Zero(t, log.count("WARN"))
 
 		require.NoError(t, k.start(t, disposable(6), cfg).Close())
 		assert.Equal(t, 1, log.count("80% of the layout's worker IDs"))
 
 		idle(23*24*time.Hour + 12*time.Hour)
 		take(t, g, 100, uid.Parts{})
+		synctest.Wait()
 		assert.Equal(t, 1, log.count("ends within a year"))
 	})
 }

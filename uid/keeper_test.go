@@ -3,8 +3,11 @@ package uid_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"regexp"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -77,7 +80,7 @@ func TestOutageServesOnlyWhatIsReserved(t *testing.T) {
 		assert.Positive(t, g.Stats().RenewFailures)
 
 		lease.failWith(nil)
-		idle(time.Second)
+		idle(1250 * time.Millisecond) // the longest pause between attempts
 		take(t, g, 100, last)
 	})
 }
@@ -150,12 +153,16 @@ func TestSpansGrowWithBorrowing(t *testing.T) {
 	})
 }
 
-// A reservation that is stale when it comes is no answer.
+// This lease gives no more than is asked, so the generator must ask for more than a call takes.
 func TestStoreSlowerThanTheClock(t *testing.T) {
 	forBoth(t, func(t *testing.T, k kind) {
-		lease := &fakeLease{delay: time.Second}
-		_, err := k.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny}).Next()
-		assert.ErrorContains(t, err, "reserved no more time within 3s")
+		g := k.start(t, grant((&fakeLease{delay: 4500 * time.Millisecond}).grant(1)), uid.CachedConfig{Layout: tiny})
+		idle(10 * time.Second)
+		for began := time.Now(); time.Since(began) < 5*time.Minute; idle(300 * time.Millisecond) {
+			asked := time.Now()
+			next(t, g)
+			require.Zero(t, time.Since(asked))
+		}
 	})
 }
 
@@ -199,7 +206,63 @@ func TestStuckLoggerDoesNotStopRecovery(t *testing.T) {
 		lease.failWith(errDown)
 		idle(10 * time.Second)
 		lease.failWith(nil)
-		idle(time.Second)
+		idle(1250 * time.Millisecond) // the longest pause between attempts
 		next(t, g)
+	})
+}
+
+func TestTrail(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		var log logBuffer
+		first, second := &fakeLease{span: 9 * time.Second}, &fakeLease{start: time.Now().Add(7 * time.Second), span: time.Minute}
+		g := k.start(t, grants(first.grant(1), second.grant(2)), uid.CachedConfig{Layout: tiny, Logger: log.logger()})
+		first.failWith(worker.ErrLeaseLost)
+		idle(20 * time.Second)
+		next(t, g)
+		require.NoError(t, g.Close())
+
+		line := func(event string, id, from, until int) string {
+			at := func(s int) string {
+				return time.Date(2000, 1, 1, 0, 0, s, 0, time.UTC).Format("2006-01-02T15:04:05.000Z")
+			}
+			return fmt.Sprintf(`level=INFO msg="uid: worker ID %s" worker=%d host=%s pid=%d from=%s until=%s`,
+				event, id, worker.Describe().Host, os.Getpid(), at(from), at(until))
+		}
+		assert.Equal(t, []string{line("taken", 1, 0, 10), line("lost", 1, 0, 10), line("taken", 2, 7, 68), line("given back", 2, 7, 21)},
+			regexp.MustCompile(`level=INFO.*`).FindAllString(log.buf.String(), -1))
+
+		k.start(t, disposable(3), uid.CachedConfig{Layout: tiny, Logger: log.logger()})
+		assert.Regexp(t, `taken" worker=3 host=\S+ pid=\d+ from=2000-01-01T00:00:20.000Z\n$`, log.buf.String())
+	})
+}
+
+func TestRecoveryIsLogged(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		var log logBuffer
+		lease := &fakeLease{span: time.Minute}
+		k.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny, Logger: log.logger()})
+		lease.failWith(errDown)
+		idle(45 * time.Second)
+		lease.failWith(nil)
+		idle(time.Hour)
+		assert.Regexp(t, `^.*taken.*\n.*cannot renew.*\n.*has recovered.*\n$`, log.buf.String())
+	})
+}
+
+func TestWaitingForAClockThatSteppedBackIsLogged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var clock skew
+		var log logBuffer
+		cfg := paced(tiny)
+		cfg.Now, cfg.Logger = clock.now, log.logger()
+		g := startCached(t, disposable(1), cfg)
+		last := take(t, g, 3*8, uid.Parts{})
+		assert.Zero(t, log.count("WARN"), "load is no fault of the clock")
+
+		clock.step(-30 * time.Minute)
+		began := time.Now()
+		take(t, g, 1, last)
+		assert.Equal(t, 30*time.Minute+time.Second, time.Since(began))
+		assert.Equal(t, 1, log.count("the clock is behind"))
 	})
 }

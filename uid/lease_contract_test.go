@@ -67,9 +67,9 @@ func TestFirstReservationIsRetried(t *testing.T) {
 
 		recovers := failing(errDown)
 		time.AfterFunc(4900*time.Millisecond, func() { recovers.failWith(nil) })
-		assert.Equal(t, 5*time.Second, took(grants(recovers.grant(1)), nil))
+		assert.InDelta(t, 5.55, took(grants(recovers.grant(1)), nil).Seconds(), 0.65)
 		assert.Less(t, took(grants(failing(worker.ErrLeaseLost).grant(1), new(fakeLease).grant(2)), nil), time.Second)
-		assert.Equal(t, 15*time.Second, took(grants(failing(errDown).grant(1)), errDown))
+		assert.InDelta(t, 14.35, took(grants(failing(errDown).grant(1)), errDown).Seconds(), 0.65)
 		assert.Zero(t, took(grants(failing(storekit.Permanent(errDown)).grant(1)), errDown))
 	})
 }
@@ -81,7 +81,7 @@ func TestPoisonedReservationIsNamed(t *testing.T) {
 			_, err := k.open(t.Context(), grant(lease.grant(5)), uid.CachedConfig{Layout: tiny, MaxLead: time.Hour})
 			require.ErrorIs(t, err, worker.ErrExhausted)
 			require.ErrorContains(t, err, "worker ID 5 is reserved until "+lease.start.Format(time.RFC3339))
-			require.ErrorContains(t, err, "retire")
+			require.ErrorContains(t, err, "a crash loop made that reservation, retire")
 			assert.NotContains(t, err.Error(), "lasts longer")
 		}
 	})

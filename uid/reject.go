@@ -20,8 +20,8 @@ type Rejection struct {
 }
 
 // WaitAtMaxLead is a RejectedTake handler that makes MaxLead a speed limit: at the cap,
-// callers wait for the next tick. If the worker store is down they still fail, with an
-// [ErrBufferEmpty] that wraps the cause.
+// callers wait for the next tick. If the clock steps back, they wait that much longer.
+// If the worker store is down they still fail, with an [ErrBufferEmpty] that wraps the cause.
 func WaitAtMaxLead(r Rejection) error {
 	if errors.Is(r.Cause, ErrMaxLead) {
 		return nil
@@ -39,6 +39,9 @@ func (g *CachedGenerator) overdue(s tenure.Stall) error {
 	r := Rejection{Cause: g.tenure.Err(s)}
 	if s.Reason == tenure.ForClock {
 		r.Cause = fmt.Errorf("%w (%v): the next tick is allowed in %v", ErrMaxLead, g.cfg.MaxLead, s.Wait)
+		if behind := s.Wait - g.layout.tick(); behind > g.maxWait { // load alone never asks for more than a tick
+			g.tenure.LogClockBehind(behind)
+		}
 	}
 	if g.cfg.RejectedTake == nil {
 		g.tenure.LogRejection(r.Cause)

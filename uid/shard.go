@@ -10,6 +10,8 @@ type shard struct{ index, of int64 }
 
 var anyShard = shard{0, 1}
 
+func newShard(index, of int) shard { return shard{int64(index), int64(of)} }
+
 // NextInShard is [CachedGenerator.NextContext] for an ID with id % shards == shard.
 // It is an ordinary ID of the layout, in order with those of Next and Fill, and it uses up
 // as much of a tick as shards of those.
@@ -17,18 +19,17 @@ var anyShard = shard{0, 1}
 // shards is 1 to half of a tick's IDs, and shard is 0 to shards-1. Other values give an
 // [ErrInvalidConfig].
 func (g *CachedGenerator) NextInShard(ctx context.Context, shard, shards int) (ID, error) {
-	return g.takeInShard(ctx, shard, shards, true)
+	return g.takeInShard(ctx, newShard(shard, shards), true)
 }
 
 // NextInShard is [DefaultGenerator.NextContext] for an ID with id % shards == shard; see
 // [CachedGenerator.NextInShard].
 func (g *DefaultGenerator) NextInShard(ctx context.Context, shard, shards int) (ID, error) {
-	return g.takeInShard(ctx, shard, shards, g.fresh())
+	return g.takeInShard(ctx, newShard(shard, shards), g.fresh())
 }
 
 // takeInShard tries the ring without the lock if fresh says that its ticks suit the clock.
-func (c *core) takeInShard(ctx context.Context, index, of int, fresh bool) (ID, error) {
-	s := shard{int64(index), int64(of)}
+func (c *core) takeInShard(ctx context.Context, s shard, fresh bool) (ID, error) {
 	if !s.fits(c.seqMask) {
 		return 0, s.errRange(c.seqMask)
 	}

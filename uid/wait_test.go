@@ -147,7 +147,7 @@ func TestKnownOutageFailsFast(t *testing.T) {
 
 		// A later outage starts anew.
 		lease.failWith(nil)
-		idle(time.Second)
+		idle(1250 * time.Millisecond) // the longest pause between attempts
 		next(t, g)
 		lease.failWith(errDown)
 		idle(2 * time.Second)

@@ -44,6 +44,10 @@ func (f AssignerFunc) Assign(ctx context.Context, req Request) (Grant, error) { 
 type Request struct {
 	MaxID  int64  // the largest worker ID that the layout holds
 	Layout string // the layout in uid.ParseLayout's long form, epoch in UTC; stores keep it
+
+	// Unused asks for a worker ID that has never had a holder, so that all of its past is
+	// free. If there is none, the error is [ErrExhausted].
+	Unused bool
 }
 
 // A Grant is a worker ID and what is known of its other holders. There are three kinds:
@@ -85,7 +89,9 @@ type Grant struct {
 //   - need is never before Start, and never falls within one lease, even after a failed
 //     call. It is a time in the IDs, so it can be far ahead of the clock, or behind it.
 //   - While the store answers, Reserve is called at least every [Grant.RenewEvery]. After
-//     an error other than [ErrLeaseLost] it is called again, about four times a second.
+//     an error other than [ErrLeaseLost] it is called again, about once a second.
+//   - Reserve's context ends after a third of MaxWait while the store has been quick, since
+//     its connection may be dead. The call is then repeated at once, with 5 s or more.
 //   - After ErrLeaseLost the lease gets no more calls, not even Release.
 //   - Release is the last call, and comes at most once. It does not come if the process
 //     dies, and it can come without any Reserve.

@@ -62,13 +62,17 @@ type Config struct {
 	// lease starts earlier. It is stored with each claim, and so binds later holders too.
 	NotBefore time.Time `json:"notBefore,omitzero" yaml:"notBefore,omitempty"`
 
+	// MustExist refuses a store that has no layout record, and writes nothing to it. Set it
+	// once the store is in use, so that a store that was emptied, or the wrong one, stops a start.
+	MustExist bool `json:"mustExist,omitempty" yaml:"mustExist,omitempty"`
+
 	// Host and Port describe the holder to people who read the Lease. Each has at most 64
 	// printable ASCII characters. In a pod, the default Host is the pod's name.
 	Host string `json:"host" yaml:"host"`
 	Port string `json:"port" yaml:"port"`
 
-	// Logger gets a warning if this machine's clock is far from the API server's. The
-	// default is [slog.Default].
+	// Logger gets a warning if the ID space is new, or if this machine's clock is far from
+	// the API server's. The default is [slog.Default].
 	Logger *slog.Logger `json:"-" yaml:"-"`
 }
 
@@ -83,6 +87,7 @@ func New(cfg Config) (*lease.Assigner, error) {
 		return nil, fmt.Errorf("kubernetes: %w", err)
 	}
 	return lease.New(store, lease.Config{
-		TTL: cfg.TTL, FirstID: cfg.FirstID, Count: cfg.Count, NotBefore: cfg.NotBefore, Host: cfg.Host, Port: cfg.Port,
+		TTL: cfg.TTL, FirstID: cfg.FirstID, Count: cfg.Count, NotBefore: cfg.NotBefore, MustExist: cfg.MustExist,
+		Host: cfg.Host, Port: cfg.Port, Logger: cfg.Logger,
 	})
 }

@@ -43,6 +43,10 @@ type Config struct {
 	// lease starts earlier.
 	NotBefore time.Time `json:"notBefore,omitzero" yaml:"notBefore,omitempty"`
 
+	// MustExist refuses a store that has no layout record, and writes nothing to it. Set it
+	// once the store is in use, so that a store that was emptied, or the wrong one, stops a start.
+	MustExist bool `json:"mustExist,omitempty" yaml:"mustExist,omitempty"`
+
 	// Host and Port describe this process in the table, for people, in at most 64
 	// printable ASCII characters each. The defaults come from worker.Describe.
 	Host string `json:"host" yaml:"host"`
@@ -67,7 +71,8 @@ func New(db *sql.DB, cfg Config) (*lease.Assigner, error) {
 		return nil, fmt.Errorf("postgres: %w", err)
 	}
 	return lease.New(store, lease.Config{
-		TTL: cfg.TTL, FirstID: cfg.FirstID, Count: cfg.Count, NotBefore: cfg.NotBefore, Host: cfg.Host, Port: cfg.Port,
+		TTL: cfg.TTL, FirstID: cfg.FirstID, Count: cfg.Count, NotBefore: cfg.NotBefore, MustExist: cfg.MustExist,
+		Host: cfg.Host, Port: cfg.Port, Logger: cfg.Logger,
 	})
 }
 

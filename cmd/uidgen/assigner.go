@@ -22,6 +22,7 @@ type assignerFlags struct {
 	IDCount          int64         `placeholder:"N" help:"File, leases: how many worker IDs the range has."`
 	LeaseTTL         time.Duration `default:"1m" help:"Leases: how long a silent holder keeps its ID."`
 	NotBefore        instant       `placeholder:"TIME" help:"Leases: the worker IDs may have been used before this time."`
+	StoreMustExist   bool          `help:"File, leases: refuse a store that has never been used, or has been emptied."`
 	NodeHost         string        `placeholder:"HOST" help:"The host to record in the store. Default: detected."`
 	NodePort         string        `placeholder:"PORT" help:"The port to record in the store. Default: detected."`
 	AllowUnsafeFlush bool          `help:"Accept a database on which a crash can repeat IDs: MySQL with innodb_flush_log_at_trx_commit=0, or PostgreSQL with fsync=off."`
@@ -48,6 +49,8 @@ func (a *assignerFlags) Validate() (err error) {
 		return errors.New("a range (--first-id, --id-count) needs --assigner leased or file")
 	case !a.NotBefore.IsZero() && kind != "leased" && kind != "kubernetes":
 		return errors.New("--not-before needs --assigner leased or kubernetes")
+	case a.StoreMustExist && (kind == "disposable" || kind == "static"):
+		return fmt.Errorf("--store-must-exist needs --assigner leased, kubernetes or file, since the %s one keeps no layout record", kind)
 	}
 	return err
 }
@@ -75,7 +78,8 @@ func (a *assignerFlags) with(f func(worker.Assigner) error) error {
 		return use(a.fromFiles())
 	case "kubernetes":
 		return use(a.kube(kubernetes.Config{
-			TTL: a.LeaseTTL, FirstID: a.FirstID, Count: a.IDCount, NotBefore: a.NotBefore.Time, Host: a.NodeHost, Port: a.NodePort,
+			TTL: a.LeaseTTL, FirstID: a.FirstID, Count: a.IDCount, NotBefore: a.NotBefore.Time, MustExist: a.StoreMustExist,
+			Host: a.NodeHost, Port: a.NodePort,
 		}))
 	default:
 		return a.chosen.dsn.open(func(db *sql.DB) error { return use(a.fromDatabase(db)) })
@@ -91,13 +95,13 @@ func (a *assignerFlags) fromDatabase(db *sql.DB) (worker.Assigner, error) {
 		}
 		return postgres.New(db, postgres.Config{
 			Table: table, TTL: a.LeaseTTL,
-			FirstID: a.FirstID, Count: a.IDCount, NotBefore: a.NotBefore.Time,
+			FirstID: a.FirstID, Count: a.IDCount, NotBefore: a.NotBefore.Time, MustExist: a.StoreMustExist,
 			Host: a.NodeHost, Port: a.NodePort, AllowUnsafeFlush: a.AllowUnsafeFlush,
 		})
 	case a.chosen.kind == "leased":
 		return assigner.NewLeased(db, assigner.LeasedConfig{
 			Table: a.Table.String(), LeaseTable: a.LeaseTable.String(), TTL: a.LeaseTTL,
-			FirstID: a.FirstID, Count: a.IDCount, NotBefore: a.NotBefore.Time,
+			FirstID: a.FirstID, Count: a.IDCount, NotBefore: a.NotBefore.Time, MustExist: a.StoreMustExist,
 			Host: a.NodeHost, Port: a.NodePort, AllowUnsafeFlush: a.AllowUnsafeFlush,
 		})
 	default:
@@ -113,7 +117,7 @@ func (a *assignerFlags) fromFiles() (worker.Assigner, error) {
 	if a.WorkerID != nil {
 		first, count = *a.WorkerID, 1
 	}
-	file, dir, err := a.file(first, count)
+	file, dir, err := a.file(assigner.FileConfig{FirstID: first, Count: count, MustExist: a.StoreMustExist})
 	if err != nil {
 		return nil, err
 	}

@@ -96,7 +96,8 @@ func (s storeFlags) store(numbered bool) (chosen store, err error) {
 	return chosen, s.checkTables()
 }
 
-func (s storeFlags) file(firstID, count int64) (*assigner.File, string, error) {
+// file completes cfg with the state folder, which it also returns.
+func (s storeFlags) file(cfg assigner.FileConfig) (*assigner.File, string, error) {
 	dir := s.StateDir.text
 	if !s.StateDir.given {
 		config, err := os.UserConfigDir()
@@ -105,7 +106,8 @@ func (s storeFlags) file(firstID, count int64) (*assigner.File, string, error) {
 		}
 		dir = filepath.Join(config, "uidgen")
 	}
-	f, err := assigner.NewFile(assigner.FileConfig{Dir: dir, FirstID: firstID, Count: count})
+	cfg.Dir = dir
+	f, err := assigner.NewFile(cfg)
 	return f, dir, asUsage(err)
 }
 

@@ -95,7 +95,7 @@ func (c *workersCmd) Run(ctx context.Context) error {
 func (c *workersCmd) list(ctx context.Context) (list assigner.Listing, err error) {
 	switch c.chosen.kind {
 	case "file":
-		file, _, err := c.file(0, 0)
+		file, _, err := c.file(assigner.FileConfig{})
 		if err != nil {
 			return list, err
 		}

@@ -26,8 +26,12 @@ var contenders = []struct {
 	{"atomic-used", openAtomicUsed},
 	{"cached", func(b *testing.B) loop { return cachedLoop(newCached(b, throwAway, uid.CachedConfig{})) }},
 	{"interface", func(b *testing.B) loop { return interfaceLoop(newCached(b, throwAway, uid.CachedConfig{})) }},
-	{"pool", func(b *testing.B) loop { return poolLoop(newCached(b, throwAway, uid.CachedConfig{Layout: uid.Wide()})) }},
-	{"shard", func(b *testing.B) loop { return shardLoop(newCached(b, throwAway, uid.CachedConfig{Layout: uid.Wide()})) }},
+	{"pool", func(b *testing.B) loop {
+		return poolLoop(newCached(b, throwAway, uid.CachedConfig{Layout: uid.Wide()}))
+	}},
+	{"shard", func(b *testing.B) loop {
+		return shardLoop(newCached(b, throwAway, uid.CachedConfig{Layout: uid.Wide()}))
+	}},
 	{"default", func(b *testing.B) loop { return defaultLoop(newDefault(b, withSeqBits(29))) }}, // no ceiling is in reach
 	{"bwmarrin", func(b *testing.B) loop { return openBwmarrin(b, 10, 12) }},
 	{"bwmarrin21", func(b *testing.B) loop { return openBwmarrin(b, 1, 21) }},

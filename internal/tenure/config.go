@@ -9,6 +9,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -70,6 +71,8 @@ func (c *Config) checkGrant(g worker.Grant, first int64, now time.Time) error {
 		return fmt.Errorf("%w: the worker ID is %d; want 0 to %d", ErrInvalidConfig, g.ID, maxID)
 	case g.RenewEvery < 0:
 		return fmt.Errorf("%w: Grant.RenewEvery is %v; want zero or more", ErrInvalidConfig, g.RenewEvery)
+	case c.Request.Unused && !g.Disposable:
+		return c.checkUnused(g)
 	case g.Lease != nil:
 		return c.checkInherited(g, first, now)
 	case !g.Disposable && c.MaxLeadMs > 0:
@@ -83,7 +86,7 @@ func (c *Config) checkGrant(g worker.Grant, first int64, now time.Time) error {
 
 // checkInherited refuses a lease whose earlier holders reserved too far ahead.
 func (c *Config) checkInherited(g worker.Grant, first int64, now time.Time) error {
-	const retire = `if a wrong clock made that reservation, retire the worker ID as docs/worker-ids.md says`
+	const retire = `if a wrong clock or a crash loop made that reservation, retire the worker ID as docs/operations.md says`
 	reserved := stamp(g.Lease.Start().UTC())
 	if first >= c.Ticks.Count {
 		return fmt.Errorf("%w: worker ID %d is reserved until %s, so for that ID: %w; %s",
@@ -93,6 +96,19 @@ func (c *Config) checkInherited(g worker.Grant, first int64, now time.Time) erro
 		return fmt.Errorf("%w: worker ID %d is reserved until %s, and becomes usable at %s, in %v; "+
 			"wait, or allow more MaxWait or lead; %s",
 			worker.ErrExhausted, g.ID, reserved, stamp(usable), usable.Sub(now).Round(time.Millisecond), retire)
+	}
+	return nil
+}
+
+// checkUnused refuses a grant whose past may have been used, whatever its assigner says: one
+// that predates Request.Unused ignores it. A record that has no reservation starts at Unix time 0.
+func (c *Config) checkUnused(g worker.Grant) error {
+	if g.Lease == nil {
+		return fmt.Errorf("%w: worker ID %d is fixed, so its past may have been used; use a Disposable, Leased or File assigner", ErrInvalidConfig, g.ID)
+	}
+	if start := g.Lease.Start(); unixms.Ceil(start) > max(c.Ticks.EpochMs, 0) {
+		return fmt.Errorf("%w: worker ID %d may have been used before %s, since it had a holder, NotBefore is set, or the store has lost data; "+
+			"lease from a new store whose range of worker IDs has never been used and is given to no other", worker.ErrExhausted, g.ID, stamp(start.UTC()))
 	}
 	return nil
 }

@@ -8,13 +8,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
-
-// minReserveTimeout keeps a short MaxWait, which is meant for callers, from cutting
-// every write short.
-const minReserveTimeout = 3 * time.Second
 
 var errShortReservation = errors.New("the lease gave less than was asked")
 
@@ -22,6 +19,10 @@ var errShortReservation = errors.New("the lease gave less than was asked")
 type keeper struct {
 	tenure *Tenure
 	held   *possession // nil between a lost lease and the next grant
+
+	// These play no part in uniqueness.
+	patience patience
+	failures int // in a row
 }
 
 // A possession is what the keeper knows of one grant.
@@ -31,6 +32,7 @@ type possession struct {
 	need  time.Time // the most that was asked for
 	until time.Time // the most that was granted; zero before the first reservation
 	pace  pace
+	from  time.Time // for the log: when its IDs begin
 }
 
 // take asks for a worker ID. Under a lease it allows no tick yet: only reserve does.
@@ -52,13 +54,18 @@ func (k *keeper) take(ctx context.Context) error {
 	case !grant.Disposable:
 		first = max(first, cfg.Ticks.At(now.UnixMilli())+1) // an earlier process may have used the present tick
 	}
-	k.held = &possession{grant: grant, first: first}
+	k.held = &possession{grant: grant, first: first, from: cfg.Ticks.Start(max(first, cfg.Ticks.At(now.UnixMilli())))}
+	if cfg.Request.Unused {
+		k.held.from = cfg.Ticks.Start(0)
+	}
+	k.patience = max(k.patience, slow) // the connection has just worked
 	if err := cfg.checkGrant(grant, first, now); err != nil {
 		k.abandon(ctx)
 		return err
 	}
 	if grant.Lease == nil {
 		t.term.Store(&term{worker: grant.ID, first: first, end: cfg.Ticks.Count, renewAtMs: never})
+		t.log.trail("taken", k.held, time.Time{})
 	}
 	return nil
 }
@@ -69,8 +76,6 @@ func (k *keeper) reserve(ctx context.Context) error {
 	plan := h.pace.plan(t, h.first)
 	h.need = later(h.need, plan.need) // a store may save need as it is given, so it must not fall
 
-	ctx, cancel := context.WithTimeout(ctx, max(t.cfg.MaxWait, minReserveTimeout))
-	defer cancel()
 	until, err := h.grant.Lease.Reserve(ctx, h.need)
 	if err == nil && until.Before(h.need) {
 		err = fmt.Errorf("%w: %s when asked for %s", errShortReservation, stamp(until), stamp(h.need))
@@ -79,7 +84,10 @@ func (k *keeper) reserve(ctx context.Context) error {
 		return fmt.Errorf("uid: reserving time for worker ID %d: %w", h.grant.ID, err)
 	}
 
-	h.until, h.pace = later(h.until, until), plan.pace
+	if h.until.IsZero() {
+		defer t.log.trail("taken", h, until)
+	}
+	h.until, h.pace = later(h.until, until), plan.granted(until)
 	next := term{worker: h.grant.ID, first: h.first, end: ticks.Count, until: h.until, renewAtMs: never}
 	if h.until.Before(ticks.End()) {
 		next.end = ticks.At(h.until.UnixMilli()) // rounded down, to whole ticks
@@ -104,14 +112,21 @@ func (k *keeper) release(ctx context.Context, lastUsed int64) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, k.tenure.cfg.MaxWait)
 	defer cancel()
-	return h.grant.Lease.Release(ctx, used)
+	err := h.grant.Lease.Release(ctx, used)
+	switch {
+	case h.until.IsZero(): // it was never in use
+	case err == nil:
+		k.tenure.log.trail("given back", h, later(used, h.from))
+	default:
+		k.tenure.log.trail("left to expire", h, later(used, h.from))
+	}
+	return err
 }
 
 // abandon releases a grant under which no term was published. If that fails, the lease expires.
 func (k *keeper) abandon(ctx context.Context) {
-	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	longer, cancel := holder.Linger(ctx, Grace)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(Grace, cancel) })()
 	_ = k.release(longer, -1)
 }
 

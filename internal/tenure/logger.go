@@ -1,11 +1,13 @@
 package tenure
 
 import (
-	"context"
 	"log/slog"
+	"os"
 	"sync/atomic"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/holder"
+	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -13,20 +15,17 @@ const (
 	warnLead        = time.Hour
 	warnRemaining   = 365 * 24 * time.Hour
 	warnWorkerShare = 0.8
-
-	// maxPending bounds the goroutines that a blocked log handler can hold.
-	maxPending = 8
 )
 
-// A logger writes a tenure's warnings, each kind at a limited rate.
-//
-// A log handler may block, or draw IDs. So only a caller that holds no lock runs it
-// directly, and all others leave it to a goroutine.
+// A logger writes a tenure's trail, and its warnings, each kind at a limited rate. Its calls
+// do not wait for the log handler, so they may be made under a lock.
 type logger struct {
-	out     *slog.Logger
-	pending chan struct{} // a token for each of those goroutines
+	safelog.Logger
+	holder *holder.Holder
 
-	lead, end, rejection, renewal, lost, jump limit
+	lead, end, rejection, renewal, lost, jump, behind limit
+
+	failing bool // the keeper's: the last line about renewals is a failure
 }
 
 // A limit holds when a kind of warning was last logged.
@@ -37,83 +36,87 @@ func (l *limit) allows(every time.Duration) bool {
 	return (last == nil || time.Since(*last) >= every) && l.last.CompareAndSwap(last, new(time.Now()))
 }
 
-func newLogger(out *slog.Logger) *logger {
-	return &logger{out: out, pending: make(chan struct{}, maxPending)}
+func newLogger(out *slog.Logger, h *holder.Holder) *logger {
+	return &logger{Logger: safelog.New(out, 0), holder: h}
 }
 
-func (l *logger) now(msg string, attrs ...slog.Attr) {
-	l.out.LogAttrs(context.Background(), slog.LevelWarn, msg, attrs...)
-}
-
-func (l *logger) later(msg string, attrs ...slog.Attr) {
-	select {
-	case l.pending <- struct{}{}:
-		go func() {
-			defer func() { <-l.pending }()
-			l.now(msg, attrs...)
-		}()
-	default:
+// trail logs what became of a worker ID, and the span of time that its IDs can have. That
+// leads from an ID to its process. until is zero if the span has no end.
+func (l *logger) trail(event string, p *possession, until time.Time) {
+	host := l.holder.Host.Load()
+	if host == nil {
+		host = new(worker.Describe().Host)
 	}
-}
-
-// close waits for the pending messages, with that much patience, and admits no more.
-func (l *logger) close(patience time.Duration) {
-	timeout := time.After(patience)
-	for range maxPending {
-		select {
-		case l.pending <- struct{}{}:
-		case <-timeout:
-			return
-		}
+	attrs := []any{"worker", p.grant.ID, "host", *host, "pid", os.Getpid(), "from", p.from.UTC()}
+	if !until.IsZero() {
+		attrs = append(attrs, "until", until.UTC())
 	}
+	l.Info("uid: worker ID "+event, attrs...)
 }
 
-func (l *logger) started(cfg *Config, g worker.Grant, first, nowMs int64) {
-	if maxID := cfg.Request.MaxID; g.Disposable && float64(g.ID) >= warnWorkerShare*float64(maxID) {
-		l.now("uid: 80% of the layout's worker IDs are used up; reuse them through leases",
-			slog.Int64("worker", g.ID), slog.Int64("max", maxID))
+func (l *logger) started(cfg *Config, p *possession, nowMs int64) {
+	id := p.grant.ID
+	if maxID := cfg.Request.MaxID; p.grant.Disposable && float64(id) >= warnWorkerShare*float64(maxID) {
+		l.Warn("uid: 80% of the layout's worker IDs are used up; reuse them through leases", "worker", id, "max", maxID)
 	}
 	if start := cfg.Ticks.Start(cfg.FirstTick); start.UnixMilli()-nowMs > warnLead.Milliseconds() && l.lead.allows(time.Hour) {
-		l.now("uid: After puts IDs more than an hour ahead of the clock, and a lease passes that on to its next holder; check After and the layout",
-			slog.Time("start", start), slog.Int64("worker", g.ID))
+		l.Warn("uid: After puts IDs more than an hour ahead of the clock, and a lease passes that on to its next holder; check After and the layout",
+			"start", start, "worker", id)
 	}
-	l.checkTime(l.now, &cfg.Ticks, g.ID, first, nowMs)
+	l.checkTime(&cfg.Ticks, id, p.first, nowMs)
 }
 
 // checkTime warns if tick, the newest in use, is far ahead or near the layout's end.
-func (l *logger) checkTime(warn func(string, ...slog.Attr), ticks *Ticks, worker, tick, nowMs int64) {
+func (l *logger) checkTime(ticks *Ticks, worker, tick, nowMs int64) {
 	newestMs := max(ticks.StartMs(tick), nowMs)
 	if newestMs-nowMs > warnLead.Milliseconds() && l.lead.allows(time.Hour) {
-		warn("uid: IDs are more than an hour ahead of the clock; if load is the cause, use more sequence bits or set MaxLead",
-			slog.Duration("lead", ticks.Start(tick).Sub(time.UnixMilli(nowMs))), slog.Int64("worker", worker))
+		l.Warn("uid: IDs are more than an hour ahead of the clock; if load is the cause, use more sequence bits or set MaxLead",
+			"lead", ticks.Start(tick).Sub(time.UnixMilli(nowMs)), "worker", worker)
 	}
 	if ticks.StartMs(ticks.Count)-newestMs < warnRemaining.Milliseconds() && l.end.allows(24*time.Hour) {
-		warn("uid: the layout ends within a year; move to one that lasts longer", slog.Time("end", ticks.End()))
+		l.Warn("uid: the layout ends within a year; move to one that lasts longer", "end", ticks.End())
 	}
 }
 
-func (l *logger) lostLease(worker int64, err error) {
+func (l *logger) lostLease(p *possession, err error) {
+	l.trail("lost", p, p.until)
 	if l.lost.allows(time.Minute) {
-		l.later("uid: lease lost; taking a new worker ID", slog.Int64("worker", worker), slog.Any("error", err))
+		l.Warn("uid: lease lost; taking a new worker ID", "worker", p.grant.ID, "error", err)
 	}
 }
 
 func (l *logger) failedRenewal(until time.Time, err error) {
 	if l.renewal.allows(time.Minute) {
-		l.later("uid: cannot renew the lease; serving what is reserved", slog.Time("until", until), slog.Any("error", err))
+		l.failing = true
+		l.Warn("uid: cannot renew the lease; serving what is reserved", "until", until, "error", err)
+	}
+}
+
+func (l *logger) recovered(o outage) {
+	if l.failing {
+		l.failing = false
+		l.Info("uid: the worker store has recovered, and the lease is renewed", "after", time.Since(o.since).Round(time.Millisecond))
 	}
 }
 
 func (l *logger) jumped(from, to time.Time) {
 	if l.jump.allows(time.Minute) {
-		l.later("uid: the clock jumped forward by more than MaxClockJump; keeping the earlier time unless the jump lasts ten minutes",
-			slog.Time("from", from), slog.Time("to", to))
+		l.Warn("uid: the clock jumped forward by more than MaxClockJump; keeping the earlier time unless the jump lasts ten minutes",
+			"from", from, "to", to)
+	}
+}
+
+// LogClockBehind logs that callers get no IDs until the clock has caught up by d.
+func (t *Tenure) LogClockBehind(d time.Duration) {
+	if t.log.behind.allows(time.Minute) {
+		t.log.Warn("uid: the clock is behind the newest ID by more than MaxLead, as after a step back; there are no IDs until it catches up", "behind", d)
 	}
 }
 
 // LogRejection logs that a caller got no ID. The caller holds no lock.
 func (t *Tenure) LogRejection(cause error) {
 	if t.log.rejection.allows(time.Minute) {
-		t.log.now("uid: no ID to give", slog.Any("cause", cause))
+		t.log.Warn("uid: no ID to give", "cause", cause)
+		t.log.Flush(Grace) // the caller may exit on the error
 	}
 }

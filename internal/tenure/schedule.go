@@ -1,6 +1,6 @@
 package tenure
 
-// When the keeper takes its steps, and how much it reserves.
+// When the keeper takes its steps.
 
 import (
 	"context"
@@ -12,53 +12,46 @@ import (
 )
 
 const (
-	// horizon is how much real time a reservation should cover at the present rate.
-	horizon = time.Second
-
-	// maxGrowth bounds a reservation by what was just borrowed, so that a short burst
-	// does not reserve hours that a crash would pass on to the next holder.
-	maxGrowth = 4
-
-	retryPause = 250 * time.Millisecond
-
 	// startLimit is how long a start goes on trying for its first reservation.
 	startLimit = 15 * time.Second
+
+	// lastCall is how much of the reservation is left when the keeper stops heeding a store
+	// that asks to be left alone.
+	lastCall = 5 * time.Second
 
 	never = math.MaxInt64
 )
 
 // start takes the first grant, and returns once it has a term.
 func (k *keeper) start(ctx context.Context) error {
-	for deadline := time.Now().Add(startLimit); ; {
+	var deadline time.Time
+	for failures := 1; ; failures++ {
 		if k.held == nil {
 			// Assigners retry by themselves.
 			if err := k.take(ctx); err != nil || k.held.grant.Lease == nil {
 				return err
 			}
 		}
-		err := k.reserve(ctx)
+		if deadline.IsZero() {
+			deadline = time.Now().Add(startLimit)
+		}
+		_, err := k.renew(ctx)
 		if err == nil {
 			return nil
 		}
 		if errors.Is(err, worker.ErrLeaseLost) {
 			k.held = nil
 		}
-		if isPermanent(err) || !time.Now().Before(deadline) {
+		wait := max(retryPause(failures), retryAfter(err))
+		if isPermanent(err) || time.Until(deadline) < wait {
 			k.abandon(ctx)
 			return err
 		}
-		if pause(ctx.Done(), nil, retryPause); ctx.Err() != nil {
+		if pause(ctx.Done(), nil, wait); ctx.Err() != nil {
 			k.abandon(ctx)
 			return withContext(ctx, err)
 		}
 	}
-}
-
-// isPermanent reports whether another attempt would fail in the same way. This module's
-// stores mark such errors.
-func isPermanent(err error) bool {
-	var marked interface{ Permanent() bool }
-	return errors.Is(err, errShortReservation) || errors.As(err, &marked) && marked.Permanent()
 }
 
 // keep renews and replaces leases until ctx ends, and then releases the last one.
@@ -67,33 +60,73 @@ func (k *keeper) keep(ctx context.Context) error {
 	for ctx.Err() == nil {
 		if wait := k.untilDue(); wait > 0 {
 			pause(ctx.Done(), t.nudge, wait)
-			continue
-		}
-		step := k.reserve
-		if k.held == nil {
-			step = k.take
-		}
-		began := time.Now()
-		if err := step(ctx); err != nil && ctx.Err() == nil {
-			k.recover(ctx, err, began)
 		} else {
-			t.cfg.Renewed()
+			k.step(ctx)
 		}
 	}
 	return k.release(context.WithoutCancel(ctx), t.lastUsed.Load())
 }
 
-// recover deals with a step that failed.
-func (k *keeper) recover(ctx context.Context, err error, began time.Time) {
-	t := k.tenure
-	if h := k.held; h != nil && errors.Is(err, worker.ErrLeaseLost) {
-		k.held = nil
-		if !h.until.IsZero() { // losing one lease after another at once is a failure
-			t.leasesLost.Add(1)
-			t.log.lostLease(h.grant.ID, err)
-			return
+// step makes one attempt to renew or to replace the lease.
+func (k *keeper) step(ctx context.Context) {
+	t, began, before := k.tenure, time.Now(), k.patience
+	outage := t.term.Load().outage
+	var timedOut bool
+	var err error
+	if k.held == nil {
+		err = k.take(ctx)
+	} else {
+		timedOut, err = k.renew(ctx)
+	}
+	switch {
+	case ctx.Err() != nil:
+	case err == nil:
+		if t.term.Load().outage.err == nil {
+			k.failures = 0
+			t.log.recovered(outage)
+		}
+		t.cfg.Renewed()
+	case errors.Is(err, worker.ErrLeaseLost) && k.lose(err):
+	case timedOut && before == quick: // a dead connection, or a store that has become slow; neither is an outage
+	default:
+		// If the process was paused during the call, the outage is not as old as the call.
+		k.fail(err, later(began, time.Now().Add(-before.limit(t.cfg.MaxWait))))
+		if !timedOut {
+			k.backOff(ctx, err)
 		}
 	}
+}
+
+// renew is reserve within the keeper's patience, which it adapts.
+func (k *keeper) renew(ctx context.Context) (timedOut bool, err error) {
+	maxWait := k.tenure.cfg.MaxWait
+	attempt, cancel := context.WithTimeout(ctx, k.patience.limit(maxWait))
+	defer cancel()
+	if err = k.reserve(attempt); err == nil {
+		k.patience = patienceFor(k.held.pace.took, maxWait)
+	} else if timedOut = attempt.Err() != nil; timedOut {
+		k.patience = k.patience.afterTimeout()
+	}
+	return timedOut, err
+}
+
+// lose drops a lease that is lost, and reports whether it had been of use. Losing one
+// lease after another at once is a failure.
+func (k *keeper) lose(err error) bool {
+	p := k.held
+	k.held = nil
+	if p == nil || p.until.IsZero() {
+		return false
+	}
+	k.tenure.leasesLost.Add(1)
+	k.tenure.log.lostLease(p, err)
+	return true
+}
+
+// fail tells callers and the log of an attempt that failed.
+func (k *keeper) fail(err error, began time.Time) {
+	t := k.tenure
+	k.failures++
 	t.renewFailures.Add(1)
 	same := *t.term.Load()
 	if same.outage.err == nil {
@@ -103,7 +136,21 @@ func (k *keeper) recover(ctx context.Context, err error, began time.Time) {
 	t.term.Store(&same)
 	t.cfg.Renewed()
 	t.log.failedRenewal(same.until, err)
-	pause(ctx.Done(), nil, retryPause)
+}
+
+// backOff pauses after a failure. If the store asked for longer, it gets that while the
+// reservation lasts.
+func (k *keeper) backOff(ctx context.Context, err error) {
+	t, asked := k.tenure, time.Now().Add(retryAfter(err))
+	pause(ctx.Done(), nil, retryPause(k.failures))
+	for ctx.Err() == nil {
+		left := t.term.Load().until.Sub(time.UnixMilli(t.positionMs(t.clock.Now().UnixMilli())))
+		wait := min(time.Until(asked), max(left, 0)-lastCall)
+		if wait <= 0 {
+			return
+		}
+		pause(ctx.Done(), t.nudge, wait)
+	}
 }
 
 // untilDue returns how long the store can be left alone if callers stay quiet.
@@ -124,37 +171,6 @@ func (k *keeper) untilDue() time.Duration {
 		wait = min(wait, h.grant.RenewEvery-time.Since(h.pace.at))
 	}
 	return wait
-}
-
-// A pace is how many ticks callers had used up at a moment of real time.
-type pace struct {
-	at    time.Time
-	spent int64
-}
-
-// A plan is one request for time.
-type plan struct {
-	fromMs int64 // how far time has been used
-	need   time.Time
-	pace   pace
-}
-
-// plan returns what to ask for next, given the pace at the last reservation.
-func (last pace) plan(t *Tenure, first int64) plan {
-	ticks, nowMs := &t.cfg.Ticks, t.clock.Now().UnixMilli()
-	p := plan{fromMs: max(t.positionMs(nowMs), ticks.StartMs(first)), pace: pace{time.Now(), t.spent.Load()}}
-
-	// Borrowing is measured in IDs issued against real time, so no clock step can pass for it.
-	var forecastMs int64
-	if !last.at.IsZero() {
-		elapsed := p.pace.at.Sub(last.at)
-		borrowedMs := max((p.pace.spent-last.spent)*ticks.TickMs-elapsed.Milliseconds(), 0)
-		forecastMs = int64(float64(borrowedMs) * float64(horizon) / float64(max(elapsed, horizon/maxGrowth)))
-	}
-	// Time beyond the permitted lead could not be used, so it is not asked for.
-	reachMs := max(p.fromMs, min(p.fromMs+forecastMs, nowMs+t.cfg.MaxLeadMs))
-	p.need = ticks.Start(min(ticks.From(reachMs+max(horizon.Milliseconds(), ticks.TickMs)), ticks.Count))
-	return p
 }
 
 func pause(stop, wake <-chan struct{}, d time.Duration) {

@@ -7,12 +7,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/worker"
 )
 
 // Grace is how long to wait for work that is merely good to finish: the release after a
 // start that was called off, and the last log messages.
-const Grace = 250 * time.Millisecond
+const Grace = 500 * time.Millisecond
 
 // A Tenure is what a generator and its keeper share. Its methods are safe for concurrent use.
 type Tenure struct {
@@ -28,6 +29,7 @@ type Tenure struct {
 	// Written by the keeper.
 	term                      atomic.Pointer[term]
 	renewFailures, leasesLost atomic.Int64
+	holder                    holder.Holder
 
 	// Written by the generator.
 	wanted   atomic.Int64 // the next tick that callers will need
@@ -38,24 +40,59 @@ type Tenure struct {
 // Begin takes a worker ID and, under a lease, reserves its first ticks and starts the keeper.
 // ctx bounds only this call. End the tenure with [Gate.Close] and then [Tenure.Wait].
 func Begin(ctx context.Context, cfg Config) (*Tenure, *Gate, error) {
-	if cfg.Assigner == nil {
-		return nil, nil, fmt.Errorf("%w: the assigner is nil; package assigner has Disposable, Leased and File", ErrInvalidConfig)
-	}
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	t := &Tenure{cfg: cfg, log: newLogger(cfg.Logger), nudge: make(chan struct{}, 1), closing: life.Done(), stop: stop}
-	t.clock = newClock(cfg.Now, cfg.MaxClockJump, t.log, t.closing)
-	k := &keeper{tenure: t}
-	if err := k.start(ctx); err != nil {
-		stop()
+	k, life, err := newKeeper(ctx, cfg)
+	if err != nil {
 		return nil, nil, err
 	}
-	grant, first := k.held.grant, k.held.first
-	if grant.Lease != nil {
+	t := k.tenure
+	t.log.started(&cfg, k.held, t.clock.Now().UnixMilli())
+	if k.held.grant.Lease != nil {
 		t.released = make(chan error, 1)
 		go func() { t.released <- k.keep(life) }()
 	}
-	t.log.started(&cfg, grant, first, t.clock.Now().UnixMilli())
+	t.log.Flush(Grace)
 	return t, &Gate{tenure: t}, nil
+}
+
+// TakePast takes a worker ID that has never had a holder, and returns it with the present.
+// The caller owns that ID's ticks up to and including the present one, for good.
+func TakePast(ctx context.Context, cfg Config) (workerID int64, present time.Time, err error) {
+	cfg.Request.Unused, cfg.MaxLeadMs = true, NoLeadCap
+	present = time.Now() // before the reservation, which reaches past the tick in which it is made
+	k, life, err := newKeeper(ctx, cfg)
+	if err != nil {
+		return 0, time.Time{}, err
+	}
+	defer k.tenure.log.Flush(Grace)
+	defer k.tenure.stop()
+	term, last := k.tenure.term.Load(), cfg.Ticks.At(present.UnixMilli())
+	if last >= term.end {
+		k.abandon(life)
+		return 0, time.Time{}, errors.New("uid: the clock stepped back while a worker ID was taken; try again")
+	}
+	_ = k.release(life, last) // if it fails, the longer reservation stands
+	return term.worker, present, nil
+}
+
+// newKeeper returns a keeper that has its first term, and the context that stop ends.
+func newKeeper(ctx context.Context, cfg Config) (*keeper, context.Context, error) {
+	if cfg.Assigner == nil {
+		return nil, nil, fmt.Errorf("%w: the assigner is nil; package assigner has Disposable, Leased and File", ErrInvalidConfig)
+	}
+	t := &Tenure{cfg: cfg, nudge: make(chan struct{}, 1)}
+	ctx = holder.With(ctx, &t.holder)
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	t.closing, t.stop, t.log = life.Done(), stop, newLogger(cfg.Logger, &t.holder)
+	t.clock = newClock(cfg.Now, cfg.MaxClockJump, t.log, t.closing)
+	t.holder.Now, t.holder.ReachMs, t.holder.Log = t.clock.Now, cfg.MaxLeadMs+cfg.MaxWait.Milliseconds(), t.log.Logger.Logger
+
+	k := &keeper{tenure: t}
+	if err := k.start(ctx); err != nil {
+		stop()
+		t.log.Flush(Grace)
+		return nil, nil, err
+	}
+	return k, life, nil
 }
 
 // Wait waits, with that much patience, for the release that [Gate.Close] started.
@@ -69,7 +106,7 @@ func (t *Tenure) Wait(patience time.Duration) error {
 			err = fmt.Errorf("no answer within %v: %w", patience, context.DeadlineExceeded)
 		}
 	}
-	t.log.close(min(time.Until(deadline), Grace))
+	t.log.Flush(min(time.Until(deadline), Grace))
 	if err != nil && !errors.Is(err, worker.ErrLeaseLost) {
 		return fmt.Errorf("uid: could not release the lease, which is safe and will lapse: %w", err)
 	}
@@ -94,7 +131,7 @@ func (t *Tenure) Want(tick, spent, nowMs int64) {
 		default:
 		}
 	}
-	t.log.checkTime(t.log.later, &t.cfg.Ticks, term.worker, tick-1, nowMs)
+	t.log.checkTime(&t.cfg.Ticks, term.worker, tick-1, nowMs)
 }
 
 // positionMs is how far time has been used up, by the clock or by callers.
@@ -109,6 +146,7 @@ type Stats struct {
 	ReservedUntil              time.Time
 	RenewFailures, LeasesLost  int64
 	ClockBackwards, ClockJumps int64
+	StoreRollbacks             int64
 }
 
 // Stats returns the current figures. lastUsed is the newest tick issued from, or -1.
@@ -120,6 +158,7 @@ func (t *Tenure) Stats(lastUsed int64, now time.Time) Stats {
 		ReservedUntil:  term.until,
 		RenewFailures:  t.renewFailures.Load(),
 		LeasesLost:     t.leasesLost.Load(),
+		StoreRollbacks: t.holder.Rollbacks.Load(),
 		ClockBackwards: t.clock.backwards.Load(),
 		ClockJumps:     t.clock.jumps.Load(),
 	}

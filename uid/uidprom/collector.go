@@ -38,5 +38,6 @@ func NewCollector(g uid.Generator) prometheus.Collector {
 		counter("clock_jumps", "Forward steps of the clock by more than MaxClockJump.", s.ClockJumps)
 		counter("renew_failures", "Failed attempts to renew or replace the lease.", s.RenewFailures)
 		counter("leases_lost", "Leases that passed to another holder.", s.LeasesLost)
+		counter("store_rollbacks", "Times that the worker store was found to have lost data.", s.StoreRollbacks)
 	})
 }

@@ -34,7 +34,7 @@ func (fixedStats) Stats() uid.Stats {
 	return uid.Stats{
 		Worker: 1, MaxWorker: 2, Lead: 3 * time.Second, Remaining: 4 * time.Second, ReservedUntil: time.UnixMilli(5500),
 		Buffered: 6, Capacity: 7, Issued: 8, Refills: 9, RejectedPuts: 10, RejectedTakes: 11,
-		ClockBackwards: 12, RenewFailures: 13, LeasesLost: 14, ClockJumps: 15,
+		ClockBackwards: 12, RenewFailures: 13, LeasesLost: 14, ClockJumps: 15, StoreRollbacks: 16,
 	}
 }
 
@@ -55,6 +55,7 @@ func TestMetrics(t *testing.T) {
 		"uidgen_ids_issued_total": 8, "uidgen_refills_total": 9, "uidgen_rejected_puts_total": 10,
 		"uidgen_rejected_takes_total": 11, "uidgen_clock_backwards_total": 12,
 		"uidgen_renew_failures_total": 13, "uidgen_leases_lost_total": 14, "uidgen_clock_jumps_total": 15,
+		"uidgen_store_rollbacks_total": 16,
 	}, got)
 
 	problems, err := testutil.CollectAndLint(collector)

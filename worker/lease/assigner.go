@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
@@ -22,6 +24,10 @@ const (
 
 	// pageSize keeps a call short, and lets a start on a large store read little of it.
 	pageSize = 1024
+
+	// A start that is called off takes at most these two longer, to give its worker ID back.
+	claimGrace    = 250 * time.Millisecond
+	withdrawGrace = 500 * time.Millisecond
 )
 
 // Config configures an [Assigner]. The zero Config is ready to use.
@@ -44,6 +50,13 @@ type Config struct {
 	// ASCII characters.
 	Host string `json:"host" yaml:"host"`
 	Port string `json:"port" yaml:"port"`
+
+	// MustExist refuses a store that has no layout record, and writes nothing to it. Set it
+	// once the store is in use, so that a store that was emptied, or the wrong one, stops a start.
+	MustExist bool `json:"mustExist,omitempty" yaml:"mustExist,omitempty"`
+
+	// Logger gets a warning when a start finds the store new. The default is [slog.Default].
+	Logger *slog.Logger `json:"-" yaml:"-"`
 }
 
 // An Assigner is a [worker.Assigner] that leases worker IDs from a [Store]. It is safe for
@@ -57,6 +70,8 @@ type Assigner struct {
 
 	notBeforeMs int64
 	node        worker.Node
+	mustExist   bool
+	log         *slog.Logger
 }
 
 // New checks cfg. It does not call the store.
@@ -68,7 +83,7 @@ func New(store Store, cfg Config) (*Assigner, error) {
 	node, nodeErr := storekit.Node(cfg.Host, cfg.Port)
 	a := &Assigner{
 		store: store, name: "the store", ids: ids, ttl: cmp.Or(cfg.TTL, defaultTTL),
-		notBeforeMs: max(unixms.Ceil(cfg.NotBefore), 0), node: node,
+		notBeforeMs: max(unixms.Ceil(cfg.NotBefore), 0), node: node, mustExist: cfg.MustExist, log: storekit.NewLogger(cfg.Logger),
 	}
 	var ttlErr error
 	if a.ttl < time.Millisecond || a.ttl > maxTTL {
@@ -88,17 +103,19 @@ func New(store Store, cfg Config) (*Assigner, error) {
 
 // Assign leases a free worker ID whose reservation has passed; else a new one; else the
 // free one with the earliest reservation; else it gives [worker.ErrExhausted]. A call to
-// the store that fails with a transient error is tried 8 times in about 6 s, or for 15 s
-// if the store is slow to answer.
+// the store that fails with a transient error is tried again for about 6 s, or for 15 s
+// if the store is slow to answer. A call that takes over 5 s counts as failed.
 //
 // The first call records req.Layout in the store. A call with another layout then gives
 // [worker.ErrLayoutMismatch].
 func (a *Assigner) Assign(ctx context.Context, req worker.Request) (worker.Grant, error) {
+	began := time.Now()
 	r, err := a.assign(ctx, req)
 	if err != nil {
 		return worker.Grant{}, fmt.Errorf("lease: leasing from %s: %w", a.name, err)
 	}
-	return worker.Grant{ID: r.ID, Lease: &recordLease{assigner: a, startMs: r.ReservedUntilMs, record: r}, RenewEvery: a.ttl / 3}, nil
+	holder.From(ctx).Host.Store(&a.node.Host)
+	return worker.Grant{ID: r.ID, Lease: a.newLease(r, began), RenewEvery: a.ttl / 3}, nil
 }
 
 func (a *Assigner) assign(ctx context.Context, req worker.Request) (Record, error) {
@@ -106,41 +123,52 @@ func (a *Assigner) assign(ctx context.Context, req worker.Request) (Record, erro
 	if err != nil {
 		return Record{}, err
 	}
-	if _, err := storekit.Retry(ctx, func(ctx context.Context) (Record, error) { return a.bindLayout(ctx, req.Layout) }); err != nil {
-		return Record{}, err
-	}
-	s := search{
-		assigner: a, last: last, nowMs: max(time.Now().UnixMilli(), a.notBeforeMs),
-		claimant: Record{Layout: req.Layout, Token: rand.Text(), ReservedUntilMs: a.notBeforeMs, Host: a.node.Host, Port: a.node.Port},
-	}
-	return storekit.Retry(ctx, s.find)
-}
-
-// bindLayout checks the store's layout record, or creates it. Of two racing layouts only
-// one can create it, and the loser's next attempt reads the winner's.
-func (a *Assigner) bindLayout(ctx context.Context, layout string) (Record, error) {
-	r, err := a.read(ctx, LayoutID)
-	switch {
-	case err != nil:
-		return r, err
-	case r.Version == "":
-	case r.Layout == "":
-		return r, Permanent(fmt.Errorf("record %d has an empty layout; restore it from the other records", LayoutID))
-	default:
-		return r, a.checkLayout(r, layout)
-	}
-	// If only the layout record was deleted, the others still know the layout.
-	others, err := a.list(ctx, 0, math.MaxInt64, 1)
-	if err == nil && len(others) > 0 && others[0].Layout != "" {
-		err = a.checkLayout(others[0], layout)
+	floorMs, err := storekit.Retry(ctx, func(ctx context.Context) (int64, error) { return a.bindLayout(ctx, req.Layout) })
+	if err == nil {
+		err = storekit.CheckFloor(ctx, floorMs)
 	}
 	if err != nil {
+		return Record{}, err
+	}
+	startMs := max(a.notBeforeMs, floorMs)
+	s := search{
+		claimant: claimant{assigner: a, last: last, record: Record{
+			Layout: req.Layout, Token: rand.Text(), ReservedUntilMs: startMs, Host: a.node.Host, Port: a.node.Port,
+		}},
+		nowMs: max(holder.From(ctx).Now().UnixMilli(), startMs), onlyUnused: req.Unused,
+	}
+	r, err := storekit.Retry(ctx, s.find)
+	if err != nil && s.unsure {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawGrace)
+		defer cancel()
+		s.withdraw(ctx)
+	}
+	return r, err
+}
+
+// attempt lets a claim that is under way finish, for a moment, after ctx has ended. Cut off,
+// it could arrive after withdraw has looked, and hold its worker ID for a TTL.
+func (c *claimant) attempt(ctx context.Context, write func(context.Context) (Record, error)) (Record, error) {
+	if err := ctx.Err(); err != nil {
+		return Record{}, err
+	}
+	longer, cancel := holder.Linger(ctx, claimGrace)
+	defer cancel()
+	r, err := write(longer)
+	c.unsure = c.unsure || !errors.Is(err, ErrConflict) && !errors.Is(err, worker.ErrExhausted)
+	return r, cmp.Or(ctx.Err(), err)
+}
+
+// readLayout returns the layout record, with an empty version if there is none.
+func (a *Assigner) readLayout(ctx context.Context, layout string) (Record, error) {
+	r, err := a.read(ctx, LayoutID)
+	switch {
+	case err != nil || r.Version == "":
 		return r, err
+	case r.Layout == "":
+		return r, Permanent(fmt.Errorf("record %d has an empty layout; restore it from the other records", LayoutID))
 	}
-	if r, err = a.swap(ctx, r, Record{ID: LayoutID, Layout: layout, Host: a.node.Host, Port: a.node.Port}); err != nil {
-		return r, fmt.Errorf("recording the layout: %w", err)
-	}
-	return r, nil
+	return r, a.checkLayout(r, layout)
 }
 
 func (a *Assigner) checkLayout(r Record, layout string) error {

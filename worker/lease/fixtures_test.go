@@ -3,6 +3,7 @@ package lease_test
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -10,16 +11,26 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 	"github.com/uidgen/uidgen/worker/lease/leasetest"
 )
 
-const ttl = time.Minute // the default
+const (
+	ttl     = time.Minute // the default
+	seqBits = 3
+)
+
+func TestMain(m *testing.M) {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	m.Run()
+}
 
 var (
-	request = worker.Request{MaxID: 1023, Layout: "30/10/23/1s@2000-01-01T00:00:00Z"}
-	errDown = errors.New("connection reset")
+	request    = worker.Request{MaxID: 1023, Layout: testLayout.String()}
+	testLayout = uid.Layout{TimeBits: 30, WorkerBits: 10, SeqBits: seqBits, Epoch: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
+	errDown    = errors.New("connection reset")
 )
 
 // inBubble runs a test in virtual time, which starts at a whole second.
@@ -64,6 +75,8 @@ func (s *stage) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 }
 
 func (s *stage) then(faults ...func(context.Context, write) (string, error)) { s.faults = faults }
+
+func asUsual(_ context.Context, w write) (string, error) { return w() }
 
 func loseWrite(context.Context, write) (string, error) { return "", errDown }
 
@@ -126,6 +139,16 @@ func assign(t *testing.T, a *lease.Assigner) worker.Grant {
 func takeZero(t *testing.T, s *stage) worker.Lease {
 	t.Helper()
 	return assign(t, newAssigner(t, s, lease.Config{Count: 1})).Lease
+}
+
+// start returns a cached generator on testLayout.
+func start(t *testing.T, a worker.Assigner, cfg uid.CachedConfig) *uid.CachedGenerator {
+	t.Helper()
+	cfg.Layout = testLayout
+	g, err := uid.NewCached(t.Context(), a, cfg)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = g.Close() })
+	return g
 }
 
 func reserve(t *testing.T, l worker.Lease, need time.Time) time.Time {

@@ -5,6 +5,9 @@
 // [Store] before it issues IDs of that time, and the next holder starts above that
 // reservation. So neither a pause nor a wrong clock can repeat an ID.
 //
+// If the store loses data, as when a backup is restored, each holder notices at its next
+// renewal. It writes its record back, and raises a floor below which no later lease starts.
+//
 // To use a store of your own, implement [Store], check it with package leasetest, and
 // give it to [New].
 package lease
@@ -13,29 +16,46 @@ package lease
 //
 // Every write is a Swap, which succeeds only on the record as it was last seen. So the
 // writes of a record form one sequence, in which each has seen the one before. A write
-// that is delayed either fails or takes its place in that sequence. There are four
-// kinds, and all are in this file:
+// that is delayed either fails or takes its place in that sequence. All are in this file.
 //
-//   - claim puts a new token in the record, and does not lower the reservation. The
-//     lease starts at that reservation. Each Assign has one random token, and returns
-//     one lease at most.
+//   - claim puts a new token in a record of the assigner's range, and does not lower the
+//     reservation. The lease starts at that reservation, or at the floor or NotBefore if
+//     those are later. Each Assign has one random token, and returns one lease at most.
 //   - mint is a claim that creates the record, and fails if the worker ID has one.
+//   - withdraw takes the token of a failed Assign out again, and keeps the reservation.
 //   - Reserve writes only while the record has the lease's token, and does not lower the
 //     reservation. It grants time only once the store has acknowledged the write.
 //   - Release writes only while the record has the lease's token. It sets the
 //     reservation to the end of the time that was used, and never below the lease's
 //     start. The lease then reserves no more.
+//   - putLayout creates the layout record or raises its floor, and never changes its layout.
+//   - writeBack raises a reservation. It puts the lease's token back only in place of a
+//     record that shows less than the store had acknowledged, which no sound store has.
 //
-// So the stored reservation covers all time that any holder has used or may still use,
-// and a new lease starts at or above it, as long as no record is deleted or rolled back.
+// So on a store that keeps its commits, the stored reservation covers all time that any
+// holder has used or may still use, and a new lease starts at or above it. No clock is part
+// of this argument. Expiry only guides search.go, which chooses among the records that it
+// has listed and the IDs that had none, and any choice would be safe.
 //
-// No clock is part of this argument. Expiry only guides search.go, which chooses the
-// record to claim, and any choice would be safe.
+// A store that has lost commits
+//
+// Until a holder releases, its record shows at least what was acknowledged, since a
+// successor starts at or above that. So a record that is missing or lower shows a loss, or
+// a stale read; a Swap that succeeds on it proves the loss. Here clocks do count:
+//
+//   - If the lease had not expired when the holder read that record, nobody can have had
+//     the worker ID before the loss, so the holder goes on. Otherwise it gives the ID up.
+//   - It raises the floor past the reservation that it would make now, and so past that of
+//     every holder with the same TTL and no more lead, whether or not that one has noticed.
+//
+// Nothing protects a start that comes between the loss and the first floor, except that
+// MustExist refuses an emptied store.
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -44,43 +64,136 @@ import (
 	"github.com/uidgen/uidgen/worker"
 )
 
-// maxWrites ends an update on a store whose List stays behind its Swap.
-const maxWrites = 8
+const (
+	// maxWrites ends an update on a store whose List stays behind its Swap.
+	maxWrites = 8
 
-// claim takes the record found for the claimant, which has a new token and the earliest
-// start that it accepts. It gives [ErrConflict] if someone else was first.
-func (a *Assigner) claim(ctx context.Context, found, claimant Record) (Record, error) {
-	unsure := false // an earlier attempt may have been written, or may yet be
+	// floorMargin allows for clocks that differ a little, and so round to different ticks.
+	floorMargin = 2 * time.Second
+)
+
+// errStuck means that the store answers reads of a record, but not writes.
+var errStuck = errors.New("its record may be locked by an open transaction")
+
+// bindLayout checks the store's layout record, or creates it, and returns the store's floor.
+// Of two racing layouts only one can create it, and the loser's next attempt reads the winner's.
+func (a *Assigner) bindLayout(ctx context.Context, layout string) (floorMs int64, err error) {
+	r, err := a.readLayout(ctx, layout)
+	switch {
+	case err != nil || r.Version != "":
+		return r.ReservedUntilMs, err
+	case a.mustExist:
+		return 0, storekit.ErrNoLayout
+	}
+	// If only the layout record was deleted, the others still know the layout.
+	others, err := a.list(ctx, 0, math.MaxInt64, 1)
+	if err == nil && len(others) > 0 && others[0].Layout != "" {
+		err = a.checkLayout(others[0], layout)
+	}
+	if err == nil {
+		err = a.putLayout(ctx, r, layout, 0)
+	}
+	if err == nil && len(others) == 0 {
+		a.log.WarnContext(ctx, "assigner: the store is new; IDs can repeat if it has lost its data, "+
+			"or if other generators have a store of their own with the same worker IDs", "store", a.name)
+	}
+	return 0, err
+}
+
+// raiseFloor makes every later lease start at or above floorMs.
+func (a *Assigner) raiseFloor(ctx context.Context, layout string, floorMs int64) error {
+	for writes := 1; ; writes++ {
+		r, err := a.readLayout(ctx, layout)
+		if err == nil && r.ReservedUntilMs < floorMs {
+			err = a.putLayout(ctx, r, layout, floorMs)
+		}
+		if !errors.Is(err, ErrConflict) || writes == maxWrites {
+			return err
+		}
+	}
+}
+
+// putLayout replaces old, which readLayout gave for the same layout.
+func (a *Assigner) putLayout(ctx context.Context, old Record, layout string, floorMs int64) error {
+	next := Record{ID: LayoutID, Layout: layout, ReservedUntilMs: max(old.ReservedUntilMs, floorMs), Host: a.node.Host, Port: a.node.Port}
+	if _, err := a.swap(ctx, old, next); err != nil {
+		return fmt.Errorf("recording the layout: %w", err)
+	}
+	return nil
+}
+
+// A claimant is one call of Assign, as the store will know it.
+type claimant struct {
+	assigner *Assigner
+	last     int64  // the highest ID that it may have
+	record   Record // what to write, with a new token and the earliest start that it accepts
+	unsure   bool   // one of its writes may have been made unawares
+}
+
+// claim takes the record found. It gives [ErrConflict] if someone else was first.
+func (c *claimant) claim(ctx context.Context, found Record) (Record, error) {
+	if err := c.checkRange(found.ID); err != nil {
+		return Record{}, err
+	}
+	var failed error // of an earlier attempt, which may have been written, or may yet be
 	return storekit.Retry(ctx, func(ctx context.Context) (Record, error) {
-		if unsure {
-			stored, err := a.read(ctx, found.ID)
-			if err != nil {
+		if failed != nil {
+			stored, err := c.assigner.read(ctx, found.ID)
+			switch {
+			case err != nil:
 				return Record{}, err
-			}
-			if stored.Version != found.Version && stored.Token != claimant.Token {
+			case stored.Version != found.Version && stored.Token != c.record.Token:
 				return Record{}, Permanent(ErrConflict)
+			case stored.Version == found.Version && errors.Is(failed, context.DeadlineExceeded):
+				return Record{}, Permanent(fmt.Errorf("claiming worker ID %d: %w; %w", found.ID, failed, errStuck))
 			}
 			found = stored // a read does not prove that a write is durable, so write again
 		}
-		next := claimant
-		next.ID, next.ReservedUntilMs = found.ID, max(found.ReservedUntilMs, claimant.ReservedUntilMs)
-		claimed, err := a.swap(ctx, found, next)
-		if errors.Is(err, ErrConflict) && !unsure {
+		next := c.record
+		next.ID, next.ReservedUntilMs = found.ID, max(found.ReservedUntilMs, c.record.ReservedUntilMs)
+		claimed, err := c.attempt(ctx, func(ctx context.Context) (Record, error) { return c.assigner.swap(ctx, found, next) })
+		if errors.Is(err, ErrConflict) && failed == nil {
 			return Record{}, Permanent(err)
 		}
-		unsure = true
+		failed = err
 		return claimed, err
 	})
 }
 
-// mint gives the claimant a new ID from the store's counter, up to last. Nobody has held a
-// new ID, so there is no reservation to keep.
-func (a *Assigner) mint(ctx context.Context, claimant Record, last int64) (Record, error) {
-	return call(ctx, func(ctx context.Context) (r Record, err error) {
-		r = claimant
-		r.ID, r.Version, err = a.minter.Mint(ctx, r, a.ttl, last)
-		return r, err
+// mint takes a new ID from the store's counter. Nobody has held it, so there is no
+// reservation to keep.
+func (c *claimant) mint(ctx context.Context) (Record, error) {
+	r, err := c.attempt(ctx, func(ctx context.Context) (Record, error) {
+		return call(ctx, func(ctx context.Context) (r Record, err error) {
+			r = c.record
+			r.ID, r.Version, err = c.assigner.minter.Mint(ctx, r, c.assigner.ttl, c.last)
+			return r, err
+		})
 	})
+	if err == nil {
+		err = c.checkRange(r.ID)
+	}
+	return r, err
+}
+
+// checkRange refuses an ID that may be another store's to lease.
+func (c *claimant) checkRange(id int64) error {
+	if first := c.assigner.ids.First; id < first || id > c.last {
+		return Permanent(fmt.Errorf("worker ID %d is outside the range %d to %d; check the store with package leasetest", id, first, c.last))
+	}
+	return nil
+}
+
+// withdraw frees the records that a failed Assign has claimed. If that fails, they expire.
+func (c *claimant) withdraw(ctx context.Context) {
+	for page := range c.assigner.pages(ctx, c.assigner.ids.First, c.last) {
+		for _, r := range page {
+			if free := r; r.Token == c.record.Token {
+				free.Token = ""
+				_, _ = c.assigner.swap(ctx, r, free)
+			}
+		}
+	}
 }
 
 // A recordLease is the [worker.Lease] of a record that was claimed.
@@ -89,11 +202,28 @@ type recordLease struct {
 	startMs  int64
 
 	mu       sync.Mutex
-	record   Record // as last seen; it always has this lease's token
+	record   Record    // as last seen; it always has this lease's token
+	outdated bool      // record may not be the stored one, so a read should come first
+	ackedMs  int64     // the reservation that the store last acknowledged
+	ackedAt  time.Time // no later than that write, so the lease lasts a TTL from here
+	askedMs  int64     // the highest reservation that this lease may have written
+	reach    time.Time // the end of the last reservation that it wanted
+	reachAt  time.Time // when it wanted that
+	backMs   int64     // the reservation of a write-back whose outcome is unknown, or zero
+	floorDue bool      // a loss is proven, and the floor is not raised yet
+	lost     error
 	released bool
 }
 
-func (l *recordLease) Start() time.Time { return time.UnixMilli(l.startMs).UTC() }
+// newLease returns the lease of r, which was claimed after the instant began.
+func (a *Assigner) newLease(r Record, began time.Time) *recordLease {
+	l := &recordLease{assigner: a, startMs: r.ReservedUntilMs, reachAt: began}
+	l.reach = unixms.Time(max(l.startMs, began.UnixMilli())).Add(a.ttl)
+	l.acknowledge(r, began)
+	return l
+}
+
+func (l *recordLease) Start() time.Time { return unixms.Time(l.startMs) }
 
 func (l *recordLease) Reserve(ctx context.Context, need time.Time) (time.Time, error) {
 	l.mu.Lock()
@@ -101,21 +231,27 @@ func (l *recordLease) Reserve(ctx context.Context, need time.Time) (time.Time, e
 	if l.released {
 		return time.Time{}, fmt.Errorf("%w: it was released", worker.ErrLeaseLost)
 	}
-	written, err := l.update(ctx, func(r *Record) {
-		r.ReservedUntilMs = max(r.ReservedUntilMs, unixms.Ceil(need.Add(l.assigner.ttl)))
+	l.reach, l.reachAt = need.Add(l.assigner.ttl), time.Now()
+	err := l.update(ctx, func(r *Record) {
+		r.ReservedUntilMs = max(r.ReservedUntilMs, unixms.Ceil(l.reach))
+		if l.backMs > 0 && r.ReservedUntilMs == l.backMs {
+			r.ReservedUntilMs++ // that value is the write-back's mark
+		}
 	})
 	if err != nil {
 		return time.Time{}, err
 	}
-	l.record = written
-	return time.UnixMilli(written.ReservedUntilMs).UTC(), nil
+	return unixms.Time(l.ackedMs), nil
 }
 
 func (l *recordLease) Release(ctx context.Context, used time.Time) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.released {
+		return nil
+	}
 	l.released = true // even if the write fails, since it may yet arrive
-	_, err := l.update(ctx, func(r *Record) {
+	err := l.update(ctx, func(r *Record) {
 		r.Token, r.ReservedUntilMs = "", max(l.startMs, unixms.Ceil(used))
 	})
 	if errors.Is(err, worker.ErrLeaseLost) {
@@ -124,42 +260,124 @@ func (l *recordLease) Release(ctx context.Context, used time.Time) error {
 	return err
 }
 
-// update changes the record, provided that it still has this lease's token. It does not
-// retry after an error other than a conflict: a generator does so, on a schedule of its own.
-func (l *recordLease) update(ctx context.Context, change func(*Record)) (Record, error) {
-	write := func() (Record, error) {
-		next := l.record
-		change(&next)
-		return l.assigner.swap(ctx, l.record, next)
-	}
-	written, err := write()
-	for writes := 1; errors.Is(err, ErrConflict) && writes < maxWrites; writes++ {
-		// That need not be another holder: a write of ours that seemed to fail may have
-		// arrived, or a cluster's node may lag behind our last one.
-		if err = l.reread(ctx); err == nil {
-			written, err = write()
+// update changes the record, while it is this lease's. Each step is remembered, so on a
+// slow store the next call goes on where this one was cut off.
+func (l *recordLease) update(ctx context.Context, change func(*Record)) error {
+	for writes := 1; ; writes++ {
+		err := l.catchUp(ctx)
+		if err == nil {
+			next, sent := l.record, time.Now()
+			change(&next)
+			if next, err = l.write(ctx, l.record, next); err == nil {
+				l.acknowledge(next, sent)
+				return nil
+			}
+			// A conflict need not mean another holder: a write of ours that seemed to fail may
+			// have arrived, or a cluster's node may lag. A write that took long to fail has
+			// likely arrived, and reading first then saves a slow call.
+			l.outdated = errors.Is(err, ErrConflict) || time.Since(sent) > time.Second
+		}
+		if !errors.Is(err, ErrConflict) || writes == maxWrites {
+			return fmt.Errorf("lease: updating worker ID %d in %s: %w", l.record.ID, l.assigner.name, err)
 		}
 	}
-	if err != nil {
-		return Record{}, fmt.Errorf("lease: updating worker ID %d in %s: %w", l.record.ID, l.assigner.name, err)
-	}
-	return written, nil
 }
 
-// reread adopts the stored record if it still has this lease's token.
+func (l *recordLease) write(ctx context.Context, old, next Record) (Record, error) {
+	written, err := l.assigner.swap(ctx, old, next)
+	if !errors.Is(err, ErrConflict) {
+		l.askedMs = max(l.askedMs, next.ReservedUntilMs)
+	}
+	return written, err
+}
+
+func (l *recordLease) acknowledge(r Record, sent time.Time) {
+	l.record, l.ackedMs, l.ackedAt, l.backMs = r, r.ReservedUntilMs, sent, 0
+	l.askedMs = max(l.askedMs, l.ackedMs)
+}
+
+// catchUp does what must come before a write, and fails if the lease is lost.
+func (l *recordLease) catchUp(ctx context.Context) error {
+	if l.outdated {
+		if err := l.reread(ctx); err != nil {
+			return err
+		}
+		l.outdated = false
+	}
+	if l.floorDue {
+		// Whole seconds, so that holders who notice together need not all write.
+		floor := l.reach.Add(time.Since(l.reachAt) + floorMargin).Truncate(time.Second).Add(time.Second)
+		floorMs := max(floor.UnixMilli(), l.ackedMs)
+		if err := l.assigner.raiseFloor(ctx, l.record.Layout, floorMs); err != nil {
+			return err
+		}
+		l.floorDue = false
+		storekit.ReportRollback(ctx, l.assigner.log, l.record.ID, floorMs)
+	}
+	return l.lost
+}
+
+// reread learns from the stored record what has become of the lease.
 func (l *recordLease) reread(ctx context.Context) error {
 	stored, err := l.assigner.read(ctx, l.record.ID)
-	switch {
+	switch ours := stored.Token == l.record.Token; {
 	case err != nil:
 		return err
-	case stored.Version == "":
-		return fmt.Errorf("%w: its record was deleted, and its reservation with it; "+
-			"IDs can repeat until the store is recovered as the manual says", worker.ErrLeaseLost)
-	case stored.Token != l.record.Token:
-		return fmt.Errorf("%w: it has passed to another holder", worker.ErrLeaseLost)
+	case l.backMs > 0 && stored.ReservedUntilMs == l.backMs && (ours || stored.Token == ""):
+		l.wroteBack(stored)
+	case stored.Version == "" || stored.ReservedUntilMs < l.ackedMs:
+		return l.writeBack(ctx, stored, l.live())
+	case !ours && stored.Expired && stored.ReservedUntilMs > l.askedMs && l.live():
+		// No successor can have expired before us, so this is an earlier holder's record, from
+		// before it gave time back. Only clocks say so, and that is not enough to keep the ID.
+		return l.writeBack(ctx, stored, false)
+	case !ours:
+		l.lost = fmt.Errorf("%w: it has passed to another holder", worker.ErrLeaseLost)
+	case stored.ReservedUntilMs > l.askedMs:
+		l.lost = fmt.Errorf("%w: its record has a reservation that this process never asked for; unless that was set by hand, "+
+			"a copy of the process is running, as from a snapshot, and IDs may have repeated", worker.ErrLeaseLost)
+	default:
+		l.record = stored
 	}
-	l.record = stored
 	return nil
+}
+
+// live reports whether the lease has not expired. The wall clock is asked too, since the
+// monotonic one stops while a machine is suspended.
+func (l *recordLease) live() bool {
+	return max(time.Since(l.ackedAt), time.Since(l.ackedAt.Round(0))) < l.assigner.ttl
+}
+
+// writeBack replaces a record that seems to show a loss by one that covers this lease's time.
+// Its reservation is one that no other write has, so that reread can tell if it arrived.
+func (l *recordLease) writeBack(ctx context.Context, stored Record, keep bool) error {
+	back := l.record
+	back.ReservedUntilMs = max(l.askedMs, stored.ReservedUntilMs) + 1
+	if l.backMs > stored.ReservedUntilMs {
+		back.ReservedUntilMs = l.backMs // the earlier attempt may still arrive
+	}
+	if !keep {
+		back.Token = ""
+	}
+	written, err := l.write(ctx, stored, back)
+	switch {
+	case err == nil:
+		l.wroteBack(written)
+	case errors.Is(err, ErrConflict): // the read was stale, or the record has changed since
+		return nil
+	default:
+		l.backMs = back.ReservedUntilMs
+	}
+	return err
+}
+
+func (l *recordLease) wroteBack(r Record) {
+	l.floorDue, l.backMs = true, 0
+	if r.Token == "" {
+		l.lost = fmt.Errorf("%w: the store has lost data, and another process may have had the worker ID", worker.ErrLeaseLost)
+	} else {
+		l.record = r
+	}
 }
 
 // swap writes next in place of old, and returns it with its new version.
@@ -172,11 +390,14 @@ func (a *Assigner) swap(ctx context.Context, old, next Record) (_ Record, err er
 // call makes one call to the store. An answer that comes after the context has ended does
 // not count: PostgreSQL reports a commit as done when its wait for a standby is cancelled.
 func call[T any](ctx context.Context, f func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, storekit.CallTimeout)
+	bounded, cancel := context.WithTimeout(ctx, storekit.CallTimeout)
 	defer cancel()
-	v, err := f(ctx)
+	v, err := f(bounded)
 	if err == nil {
-		err = ctx.Err()
+		err = bounded.Err()
+	}
+	if errors.Is(err, context.DeadlineExceeded) && bounded.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("the store gave no answer within %v: %w", storekit.CallTimeout, err)
 	}
 	return v, err
 }

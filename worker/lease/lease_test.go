@@ -55,6 +55,29 @@ func TestClaim(t *testing.T) {
 		assert.NotZero(t, assign(t, newAssigner(t, s, lease.Config{})).ID)
 		assert.Equal(t, "OTHER", s.get(0).Token)
 	})
+	inBubble(t, "passes over a record that is locked, but not over all", func(t *testing.T) {
+		locked := func(ctx context.Context, _ write) (string, error) {
+			<-ctx.Done()
+			return "", ctx.Err()
+		}
+		s := new(stage)
+		s.put(t, 0, "", 0)
+		s.then(locked)
+		a := newAssigner(t, s, lease.Config{})
+		assert.NotZero(t, assign(t, a).ID)
+
+		s.then(locked, locked, locked, locked)
+		began := time.Now()
+		_, err := a.Assign(t.Context(), request)
+		assert.ErrorContains(t, err, "may be locked")
+		assert.Less(t, time.Since(began), 20*time.Second)
+	})
+	inBubble(t, "refuses an ID that the counter should not have given", func(t *testing.T) {
+		s := new(stage)
+		s.counter.Store(-3)
+		_, err := newAssigner(t, mintingStage{s}, lease.Config{}).Assign(t.Context(), request)
+		assert.ErrorContains(t, err, "worker ID -2 is outside the range 0 to 1023")
+	})
 	inBubble(t, "does not start below a renewal that it had not seen", func(t *testing.T) {
 		s := new(stage)
 		old := takeZero(t, s)
@@ -87,11 +110,18 @@ func TestReserve(t *testing.T) {
 		assert.Equal(t, until, reserve(t, l, in(0)))
 		assert.Equal(t, until, s.reserved(0))
 	})
-	inBubble(t, "keeps a reservation that was raised by hand", func(t *testing.T) {
+	inBubble(t, "gives up a record whose reservation a copy of the process has raised", func(t *testing.T) {
 		s := new(stage)
 		l := takeZero(t, s)
-		s.put(t, 0, s.get(0).Token, time.Hour)
-		assert.Equal(t, in(time.Hour), reserve(t, l, in(0)))
+		reserve(t, l, in(0))
+		time.Sleep(ttl / 3)
+		s.put(t, 0, s.get(0).Token, ttl) // just what this one will ask for
+		theirs := s.get(0)
+		_, err := l.Reserve(t.Context(), in(0))
+		require.ErrorIs(t, err, worker.ErrLeaseLost)
+		assert.ErrorContains(t, err, "never asked for")
+		require.NoError(t, l.Release(t.Context(), in(0)))
+		assert.Equal(t, theirs, s.get(0))
 	})
 	inBubble(t, "grants nothing without an acknowledgement, and goes on after a late write", func(t *testing.T) {
 		s := new(stage)
@@ -131,16 +161,6 @@ func TestReserve(t *testing.T) {
 		require.NoError(t, l.Release(t.Context(), in(0)))
 		assert.Equal(t, taken, s.get(0))
 	})
-	inBubble(t, "never makes a deleted record again", func(t *testing.T) {
-		s := new(stage)
-		l := takeZero(t, s)
-		require.NoError(t, s.Delete(t.Context(), 0))
-		_, err := l.Reserve(t.Context(), in(0))
-		require.ErrorIs(t, err, worker.ErrLeaseLost)
-		assert.ErrorContains(t, err, "was deleted")
-		require.NoError(t, l.Release(t.Context(), in(0)))
-		assert.Empty(t, s.get(0).Version)
-	})
 	inBubble(t, "grants nothing on a stale read, and keeps the lease", func(t *testing.T) {
 		s := new(stage)
 		l := takeZero(t, s)
@@ -165,18 +185,14 @@ func TestReserve(t *testing.T) {
 	inBubble(t, "lets a starting generator replace a lease that it lost at once", func(t *testing.T) {
 		s := new(stage)
 		s.then(
-			func(_ context.Context, claim write) (string, error) { return claim() },
+			asUsual,
 			func(_ context.Context, w write) (string, error) {
 				s.put(t, 0, "OTHER", 0)
 				return w()
 			},
 		)
-		layout, err := uid.ParseLayout(request.Layout)
-		require.NoError(t, err)
-		g, err := uid.NewCached(t.Context(), newAssigner(t, s, lease.Config{}), uid.CachedConfig{Layout: layout})
-		require.NoError(t, err)
+		start(t, newAssigner(t, s, lease.Config{}), uid.CachedConfig{})
 		assert.True(t, s.get(1).Held())
-		require.NoError(t, g.Close())
 	})
 }
 

@@ -26,6 +26,9 @@ const (
 	// is cheaper to begin a new pass.
 	maxLosses = 32
 
+	// maxStuck is how many records that take no writes a search passes over. Each costs a timeout.
+	maxStuck = 2
+
 	// maxPasses ends a search on a store whose List stays behind its Swap. The pauses
 	// between passes add up to about 5 s.
 	maxPasses = 30
@@ -34,15 +37,16 @@ const (
 
 var errRaced = errors.New("the free worker IDs were taken before this process could claim one")
 
-// A search is one call of Assign.
+// A search chooses the records that a claimant tries. Its attempts share the claimant's
+// token, so one can find what another won unawares.
 type search struct {
-	assigner *Assigner
-	last     int64  // the highest ID to consider
-	nowMs    int64  // a reservation up to here has passed, since a new ID would start no sooner
-	claimant Record // what to write; attempts share its token, so one can find what another won unawares
+	claimant
+	nowMs      int64 // a reservation up to here has passed, since a new ID would start no sooner
+	onlyUnused bool
 
 	spread int // how many of the best candidates to pick from, besides the very best
 	losses int // in the current pass
+	stuck  int // records whose write got no answer
 }
 
 // find makes passes over the store until one is not spoiled by lost races.
@@ -77,7 +81,11 @@ func (s *search) pass(ctx context.Context) (Record, error) {
 		for _, r := range page {
 			unused, seen = appendUnused(unused, seen, r.ID-1), r.ID
 			switch {
-			case r.Held() && r.Token != s.claimant.Token:
+			case r.Token == s.record.Token:
+				if r, won, err := s.race(ctx, []Record{r}); won || err != nil {
+					return r, err
+				}
+			case r.Held() || s.onlyUnused:
 				held++
 			case r.ReservedUntilMs <= s.nowMs:
 				ready = append(ready, r)
@@ -90,7 +98,7 @@ func (s *search) pass(ctx context.Context) (Record, error) {
 		}
 	}
 	if a.minter != nil {
-		if r, won, err := s.mint(ctx); won || err != nil {
+		if r, won, err := s.takeNew(ctx); won || err != nil {
 			return r, err
 		}
 	} else if r, won, err := s.race(ctx, appendUnused(unused, seen, s.last)); won || err != nil {
@@ -124,8 +132,10 @@ func (s *search) race(ctx context.Context, free []Record) (r Record, won bool, e
 		reach = max(reach, lead(free[0]))
 		near := sort.Search(len(free), func(i int) bool { return lead(free[i])-reach > reach+time.Second.Milliseconds() })
 		pick := rand.IntN(min(near, s.spread+1))
-		r, err = s.assigner.claim(ctx, free[pick], s.claimant)
-		if !errors.Is(err, ErrConflict) {
+		r, err = s.claim(ctx, free[pick])
+		if errors.Is(err, errStuck) && s.stuck < maxStuck {
+			s.stuck++
+		} else if !errors.Is(err, ErrConflict) {
 			return r, err == nil, err
 		}
 		reach, s.spread = max(reach, lead(free[pick])), min((s.spread+1)*spreadGrowth-1, pageSize)
@@ -137,10 +147,10 @@ func (s *search) race(ctx context.Context, free []Record) (r Record, won bool, e
 	return r, false, nil
 }
 
-// mint claims a new ID from the store's counter, unless that has passed the last ID.
-func (s *search) mint(ctx context.Context) (r Record, won bool, err error) {
+// takeNew claims a new ID from the store's counter, unless that has passed the last ID.
+func (s *search) takeNew(ctx context.Context) (r Record, won bool, err error) {
 	for ; s.losses < maxLosses; s.losses++ {
-		r, err = s.assigner.mint(ctx, s.claimant, s.last)
+		r, err = s.mint(ctx)
 		if errors.Is(err, worker.ErrExhausted) {
 			return r, false, nil
 		}
@@ -158,6 +168,9 @@ func (s *search) errExhausted(held int) error {
 		more = "lease a range (FirstID, Count), since the counter has passed the layout's worker IDs"
 	case s.assigner.ids.Count == 0:
 		more = "move to a layout with more worker bits"
+	}
+	if s.onlyUnused {
+		return Permanent(fmt.Errorf("%w: all %d worker IDs have had a holder, and one that never had is needed; %s", worker.ErrExhausted, held, more))
 	}
 	return Permanent(fmt.Errorf("%w: all %d leases are held, and a dead holder's is free after %v; stop a worker, or %s",
 		worker.ErrExhausted, held, s.assigner.ttl, more))

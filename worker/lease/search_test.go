@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/internal/testsize"
+	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -51,6 +53,24 @@ func TestOrderOfChoice(t *testing.T) {
 		ids, _ := drain(t, newAssigner(t, stock(t), lease.Config{NotBefore: in(time.Hour)}), 6)
 		assert.Equal(t, []int64{2, 5, 6, 0, 4, 1}, ids)
 	})
+	inBubble(t, "a reservation has passed only by the generator's own clock", func(t *testing.T) {
+		s := new(stage)
+		time.Sleep(time.Hour)
+		s.put(t, 0, "", -2*time.Second)
+		slow := func() time.Time { return time.Now().Add(-9 * time.Second) }
+		assert.EqualValues(t, 1, start(t, newAssigner(t, s, lease.Config{}), uid.CachedConfig{Now: slow, MaxLead: 2 * time.Second}).Stats().Worker)
+	})
+	inBubble(t, "only IDs that have had no holder, if the request says so", func(t *testing.T) {
+		for _, store := range []lease.Store{stock(t), mintingStage{stock(t)}} {
+			a, unused := newAssigner(t, store, lease.Config{}), worker.Request{MaxID: 7, Layout: request.Layout, Unused: true}
+			g, err := a.Assign(t.Context(), unused)
+			for ; err == nil; g, err = a.Assign(t.Context(), unused) {
+				assert.Contains(t, []int64{0, 4, 7}, g.ID)
+			}
+			require.ErrorIs(t, err, worker.ErrExhausted)
+			assert.ErrorContains(t, err, "have had a holder")
+		}
+	})
 	inBubble(t, "the highest IDs", func(t *testing.T) {
 		ids, _ := drain(t, newAssigner(t, new(stage), lease.Config{FirstID: math.MaxInt64 - 1}), math.MaxInt64)
 		assert.Equal(t, []int64{math.MaxInt64 - 1, math.MaxInt64}, ids)
@@ -83,16 +103,16 @@ func startAll(t *testing.T, store lease.Store, maxID int64, n int) []int64 {
 
 // In virtual time all starters list the store in the same instant, which is the worst case.
 func TestMassRestart(t *testing.T) {
-	const starters = 1000
+	starters := testsize.Pick[int64](200, 1000)
 	for name, c := range map[string]struct {
 		records int64
 		lead    func(id int64) time.Duration
 		minting bool
 	}{
-		"all released":         {1000, func(int64) time.Duration { return 0 }, true},
-		"half seconds ahead":   {1000, func(id int64) time.Duration { return time.Duration(id%2*id) * 30 * time.Millisecond }, false},
-		"all up to hours away": {1000, func(id int64) time.Duration { return time.Duration(id) * 10 * time.Second }, true},
-		"the pool must grow":   {600, func(int64) time.Duration { return 0 }, true},
+		"all released":         {starters, func(int64) time.Duration { return 0 }, true},
+		"half seconds ahead":   {starters, func(id int64) time.Duration { return time.Duration(id%2*id) * 30 * time.Millisecond }, false},
+		"all up to hours away": {starters, func(id int64) time.Duration { return time.Duration(id) * 10 * time.Second }, true},
+		"the pool must grow":   {starters * 6 / 10, func(int64) time.Duration { return 0 }, true},
 		"the store is new":     {0, nil, false},
 	} {
 		inBubble(t, name, func(t *testing.T) {
@@ -104,10 +124,10 @@ func TestMassRestart(t *testing.T) {
 			if s.counter.Store(c.records); c.minting {
 				store = mintingStage{s}
 			}
-			startAll(t, store, request.MaxID, starters)
+			startAll(t, store, request.MaxID, int(starters))
 			listed, swaps := s.listed.Load()/starters, s.swaps.Load()/starters
 			t.Logf("each read %d records and tried %d writes", listed, swaps)
-			assert.Less(t, listed, int64(1500))
+			assert.Less(t, listed, starters*3/2)
 			assert.Less(t, swaps, int64(30))
 		})
 	}
@@ -133,10 +153,11 @@ func TestRacersStayNearTheBest(t *testing.T) {
 }
 
 func TestLargeStore(t *testing.T) {
-	const maxID, first, records = 1<<22 - 1, 3_000_000, 100_000 // as after many disposable IDs
+	const maxID, first = 1<<22 - 1, 3_000_000 // as after many disposable IDs
+	records := testsize.Pick[int64](5000, 100_000)
 	fill := func(t *testing.T, token string) *stage {
 		s := &stage{latency: time.Millisecond}
-		for id := range int64(records) {
+		for id := range records {
 			s.put(t, first+id, token, 0)
 		}
 		s.counter.Store(first + records)

@@ -35,6 +35,18 @@ func (s *simStore) all() []lease.Record {
 	return records
 }
 
+// restore puts back the records of an earlier copy. They get new versions, and keep their expiry.
+func (s *simStore) restore(records []lease.Record, counter int64) {
+	ctx := context.Background()
+	for _, r := range s.all() {
+		_ = s.now.Delete(ctx, r.ID)
+	}
+	for _, r := range records {
+		_, _ = s.now.Swap(ctx, lease.Record{ID: r.ID}, r, time.Until(r.Expires))
+	}
+	s.counter = counter
+}
+
 func (s *simStore) swap(old, next lease.Record, ttl time.Duration) (lease.Record, error) {
 	s.past = append(s.past, s.all())
 	version, err := s.now.Swap(context.Background(), old, next, ttl)
@@ -47,8 +59,16 @@ type simLink struct {
 
 	mu     sync.Mutex
 	rng    *rand.Rand
-	faults int  // per hundred calls
-	cut    bool // nothing gets through: the process is paused or dead
+	faults int           // per hundred calls
+	stale  int           // per hundred reads
+	slow   time.Duration // the longest that a call without a fault takes, beyond the usual
+	cut    bool          // nothing gets through: the process is paused or dead
+}
+
+func (l *simLink) set(faults int, slow time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.faults, l.slow = faults, slow
 }
 
 func (l *simLink) setCut(cut bool) {
@@ -62,8 +82,9 @@ func (l *simLink) setCut(cut bool) {
 func send[T any](ctx context.Context, l *simLink, op func(lag int) (T, error)) (none T, err error) {
 	l.mu.Lock()
 	fault, kind, cut, lag := l.rng.IntN(100) < l.faults, l.rng.IntN(4), l.cut, 0
-	short, long := 1+l.rng.Int64N(int64(20*time.Millisecond)), 1+l.rng.Int64N(int64(simDelay))
-	if l.rng.IntN(100) < l.faults {
+	short, long := 1+l.rng.Int64N(int64(20*time.Millisecond+l.slow)), 1+l.rng.Int64N(int64(simDelay))
+	silent := l.rng.IntN(4) == 0
+	if l.rng.IntN(100) < l.stale {
 		lag = 1 + l.rng.IntN(simLag)
 	}
 	l.mu.Unlock()
@@ -84,8 +105,16 @@ func send[T any](ctx context.Context, l *simLink, op func(lag int) (T, error)) (
 		})
 	}
 	if !answered {
-		time.Sleep(time.Duration(short) + 1)
-		return none, errDown
+		var reset <-chan time.Time // on a silent connection, none comes
+		if !silent {
+			reset = time.After(time.Duration(short) + 1)
+		}
+		select {
+		case <-reset:
+			return none, errDown
+		case <-ctx.Done():
+			return none, ctx.Err()
+		}
 	}
 	select {
 	case err := <-reply:

@@ -15,14 +15,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
 var (
-	simSeed      = flag.Uint64("sim.seed", 1, "the first seed of TestSimulation")
-	simSchedules = flag.Uint64("sim.schedules", 1000, "how many seeds TestSimulation runs")
+	simSeed      = flag.Uint64("sim.seed", 1, "the first seed of each simulation")
+	simSchedules = flag.Uint64("sim.schedules", testsize.Pick[uint64](100, 1000), "how many seeds each simulation runs")
 )
 
 // TestSimulation runs the real generators and the real lease protocol, in virtual
@@ -33,23 +34,29 @@ var (
 // order of goroutines that are ready in the same instant. So a replay can need a few tries.
 func TestSimulation(t *testing.T) {
 	var total simTally
+	eachSeed(t, func(s *simulation) {
+		s.run()
+		total.ids += len(s.owner)
+		total.starts += s.starts
+		total.lost += s.lost
+	})
+	t.Logf("%d schedules: %d IDs, %d starts, %d leases lost", *simSchedules, total.ids, total.starts, total.lost)
+	if *simSchedules >= 100 {
+		assert.Greater(t, total.lost, int64(*simSchedules/10), "too few takeovers to test them")
+	}
+}
+
+func eachSeed(t *testing.T, schedule func(*simulation)) {
 	for seed := *simSeed; seed < *simSeed+*simSchedules; seed++ {
 		synctest.Test(t, func(t *testing.T) {
 			t.Cleanup(func() {
 				if t.Failed() {
-					t.Logf("replay with: go test ./worker/lease -run Simulation -count 100 -sim.schedules 1 -sim.seed %d", seed)
+					t.Logf("replay with: go test ./worker/lease -run '^%s$' -count 100 -sim.schedules 1 -sim.seed %d", t.Name(), seed)
 				}
 			})
-			s := &simulation{t: t, seed: seed, owner: map[uid.ID]string{}}
-			s.run()
-			total.ids += len(s.owner)
-			total.starts += s.starts
-			total.lost += s.lost
+			defer time.Sleep(simSettle)
+			schedule(&simulation{t: t, seed: seed, owner: map[uid.ID]string{}})
 		})
-	}
-	t.Logf("%d schedules: %d IDs, %d starts, %d leases lost", *simSchedules, total.ids, total.starts, total.lost)
-	if *simSchedules >= 100 {
-		assert.Greater(t, total.lost, int64(*simSchedules/10), "too few takeovers to test them")
 	}
 }
 
@@ -71,7 +78,6 @@ type simulation struct {
 }
 
 func (s *simulation) run() {
-	defer time.Sleep(simSettle)
 	var processes sync.WaitGroup
 	for p := range uint64(4) {
 		processes.Go(func() {
@@ -94,11 +100,12 @@ func (s *simulation) run() {
 	s.record("the survivor", 0, ids)
 	require.NoError(s.t, g.Close())
 	s.checkSpans()
+	assert.Zero(s.t, s.store.all()[0].ReservedUntilMs, "a sound store has no floor")
 }
 
 // assigner returns one that has two IDs in a range, or three to mint.
 func (s *simulation) assigner(rng *rand.Rand, faults int) (worker.Assigner, *simLink) {
-	link := &simLink{store: &s.store, rng: rand.New(rand.NewPCG(rng.Uint64(), 0)), faults: faults}
+	link := &simLink{store: &s.store, rng: rand.New(rand.NewPCG(rng.Uint64(), 0)), faults: faults, stale: faults}
 	a := newAssigner(s.t, simMinter{link}, lease.Config{TTL: simTTL, Count: int64(s.seed % 2 * 2)})
 	return worker.AssignerFunc(func(ctx context.Context, req worker.Request) (worker.Grant, error) {
 		g, err := a.Assign(ctx, req)
@@ -196,6 +203,7 @@ func (s *simulation) live(name string, rng *rand.Rand) {
 	defer s.mu.Unlock()
 	s.starts++
 	s.lost += g.Stats().LeasesLost
+	assert.Zero(s.t, g.Stats().StoreRollbacks, "a stale read passed for a loss")
 }
 
 func (s *simulation) record(name string, last uid.ID, ids []uid.ID) uid.ID {

@@ -8,8 +8,9 @@ import (
 	"github.com/uidgen/uidgen/internal/store/storekit"
 )
 
-// LayoutID is the ID of the record that names the store's layout. It is never leased.
-// A store keeps it like any other record.
+// LayoutID is the ID of the record that names the store's layout. It is never leased, and
+// its ReservedUntilMs is the store's floor: zero, or after a loss of data the earliest start
+// of a new lease. A store keeps it like any other record.
 const LayoutID = -1
 
 // A Record is what a store keeps for one worker ID.
@@ -43,8 +44,9 @@ type Store interface {
 	// If there are more than limit, which is positive, List may leave out those with the
 	// highest IDs, as long as it returns at least limit. So it may also ignore limit.
 	//
-	// It should see every write that has finished. A stale answer cannot repeat an
-	// ID, but it can make a start fail or a holder give up its lease.
+	// It should see every write that has finished. A stale answer can make a start fail or
+	// a holder give up its lease. It cannot repeat an ID, unless the store has also lost
+	// data and the answer hides the floor.
 	List(ctx context.Context, first, last int64, limit int) ([]Record, error)
 
 	// Swap replaces old by next, which has the same ID, in one atomic step, and only

@@ -52,5 +52,8 @@ func New(db *sql.DB, cfg Config) (*Store, error) {
 	}, nil
 }
 
+// Host returns the host that WORKER_NODE records of this process.
+func (s *Store) Host() string { return s.node.Host }
+
 // String names the lease table, for errors.
 func (s *Store) String() string { return string(s.leases) }

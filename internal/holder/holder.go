@@ -1,0 +1,49 @@
+// Package holder carries what a generator and this module's assigners tell each other
+// beyond the contract of package worker. It travels in the context of their calls, as
+// net/http/httptrace does, and so passes through a user's wrappers.
+//
+// Uniqueness depends on none of it.
+package holder
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"sync/atomic"
+	"time"
+)
+
+// A Holder is the generator that makes a call.
+type Holder struct {
+	// The generator sets these.
+	Now     func() time.Time // its clock
+	ReachMs int64            // how far ahead of that clock a lease may start, for it to be of use
+	Log     *slog.Logger     // nil if the caller is no generator
+
+	// The assigner sets these.
+	Host      atomic.Pointer[string] // as the store records it
+	Rollbacks atomic.Int64           // how often the store was found to have lost data
+}
+
+type key struct{}
+
+// With returns a context that carries h.
+func With(ctx context.Context, h *Holder) context.Context { return context.WithValue(ctx, key{}, h) }
+
+// From returns the holder in ctx, or one with the system's clock and no limit.
+func From(ctx context.Context) *Holder {
+	if h, ok := ctx.Value(key{}).(*Holder); ok {
+		return h
+	}
+	return &Holder{Now: time.Now, ReachMs: math.MaxInt64}
+}
+
+// Linger returns a context that ends d after ctx does, for work that is good to finish.
+func Linger(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(d, cancel) })
+	return longer, func() {
+		stop()
+		cancel()
+	}
+}

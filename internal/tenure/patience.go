@@ -1,0 +1,71 @@
+package tenure
+
+// How long the keeper waits for the store, and between attempts.
+
+import (
+	"errors"
+	"math/rand/v2"
+	"time"
+)
+
+// A patience is how long one attempt to reserve may take. No single limit would do: it must
+// leave a dead connection while a caller still waits, and yet outlast a slow store. So the
+// limit is short while the store is quick, and grows when it is hit.
+type patience int
+
+const (
+	quick   patience = iota
+	slow             // for one slow call
+	slowest          // for a write, a read and a write, as after a lost reply
+)
+
+// limits are the least for each patience. The keeper's grow with MaxWait.
+var limits = [...]time.Duration{quick: 250 * time.Millisecond, slow: 5 * time.Second, slowest: 15 * time.Second}
+
+func (p patience) limit(maxWait time.Duration) time.Duration {
+	if p == quick {
+		maxWait /= 3 // the caller needs the rest for the next attempt
+	}
+	return max(limits[p], maxWait)
+}
+
+// afterTimeout alternates between the long limits, so that a store that has long been
+// silent is still tried on a new connection now and then.
+func (p patience) afterTimeout() patience {
+	if p == slow {
+		return slowest
+	}
+	return slow
+}
+
+// patienceFor returns the least patience that leaves room for a call that took so long.
+func patienceFor(took, maxWait time.Duration) patience {
+	p := quick
+	for p < slowest && took > p.limit(maxWait)/4*3 {
+		p++
+	}
+	return p
+}
+
+// retryPause returns the pause after so many failures in a row: about 0.1 s, 0.3 s and then
+// a second. It varies, so that generators that failed together do not return together.
+func retryPause(failures int) time.Duration {
+	d := [...]time.Duration{100 * time.Millisecond, 300 * time.Millisecond, time.Second}[min(failures, 3)-1]
+	return d*3/4 + rand.N(d/2)
+}
+
+// isPermanent reports whether another attempt would fail in the same way. This module's
+// stores mark such errors.
+func isPermanent(err error) bool {
+	var marked interface{ Permanent() bool }
+	return errors.Is(err, errShortReservation) || errors.As(err, &marked) && marked.Permanent()
+}
+
+// retryAfter returns for how long the store has asked to be left alone, if it has.
+func retryAfter(err error) time.Duration {
+	var marked interface{ RetryAfter() time.Duration }
+	if errors.As(err, &marked) {
+		return marked.RetryAfter()
+	}
+	return 0
+}

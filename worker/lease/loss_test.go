@@ -1,0 +1,172 @@
+package lease_test
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
+)
+
+func (s *stage) empty(t *testing.T) {
+	for id := int64(lease.LayoutID); id < 8; id++ {
+		require.NoError(t, s.Delete(t.Context(), id))
+	}
+}
+
+func (s *stage) floor() time.Time { return s.reserved(lease.LayoutID) }
+
+// floorAt is the floor that a holder raises when it needs the time need.
+func floorAt(need time.Time) time.Time { return need.Add(ttl + 3*time.Second).Truncate(time.Second) }
+
+func TestLoss(t *testing.T) {
+	// held returns a lease of worker ID 0 that has reserved an hour ahead.
+	held := func(t *testing.T) (*stage, worker.Lease) {
+		s := new(stage)
+		l := takeZero(t, s)
+		reserve(t, l, in(time.Hour))
+		return s, l
+	}
+	for name, lose := range map[string]func(*testing.T, *stage){
+		"emptied":                  func(t *testing.T, s *stage) { s.empty(t) },
+		"its own earlier record":   func(t *testing.T, s *stage) { s.put(t, 0, s.get(0).Token, time.Minute) },
+		"an earlier holder's":      func(t *testing.T, s *stage) { s.put(t, 0, "EARLIER", time.Minute) },
+		"one that had been vacant": func(t *testing.T, s *stage) { s.put(t, 0, "", 0) },
+	} {
+		inBubble(t, "a live holder goes on: "+name, func(t *testing.T) {
+			s, l := held(t)
+			token := s.get(0).Token
+			time.Sleep(ttl - time.Millisecond)
+			lose(t, s)
+			assert.Equal(t, in(time.Hour+ttl), reserve(t, l, in(time.Hour)))
+			assert.Equal(t, token, s.get(0).Token)
+			assert.Equal(t, floorAt(in(time.Hour)), s.floor())
+			assert.Equal(t, s.floor(), assign(t, newAssigner(t, s, lease.Config{MustExist: true})).Lease.Start())
+		})
+		inBubble(t, "an expired holder gives up: "+name, func(t *testing.T) {
+			s, l := held(t)
+			until := s.reserved(0)
+			time.Sleep(ttl)
+			lose(t, s)
+			_, err := l.Reserve(t.Context(), in(time.Hour))
+			require.ErrorIs(t, err, worker.ErrLeaseLost)
+			assert.False(t, s.get(0).Held() || s.reserved(0).Before(until))
+			assert.Equal(t, floorAt(in(time.Hour)), s.floor())
+		})
+		inBubble(t, "a release notices: "+name, func(t *testing.T) {
+			s, l := held(t)
+			time.Sleep(10 * time.Second)
+			lose(t, s)
+			require.NoError(t, l.Release(t.Context(), in(time.Minute)))
+			assert.False(t, s.get(0).Held())
+			assert.Equal(t, in(time.Minute), s.reserved(0))
+			assert.Equal(t, floorAt(in(time.Hour)), s.floor())
+		})
+	}
+	inBubble(t, "an earlier holder's record can be higher, and then the worker ID is given up", func(t *testing.T) {
+		s, l := held(t)
+		earlier := lease.Record{Layout: request.Layout, Token: "EARLIER", ReservedUntilMs: in(9 * time.Hour).UnixMilli()}
+		_, err := s.MemStore.Swap(t.Context(), s.get(0), earlier, 0)
+		require.NoError(t, err)
+		_, err = l.Reserve(t.Context(), in(time.Hour))
+		require.ErrorIs(t, err, worker.ErrLeaseLost)
+		assert.False(t, s.reserved(0).Before(in(9*time.Hour)))
+		assert.Equal(t, floorAt(in(time.Hour)), s.floor())
+	})
+	inBubble(t, "the floor is raised though the write-back's reply is lost", func(t *testing.T) {
+		s, l := held(t)
+		s.empty(t)
+		s.then(asUsual, loseReply)
+		_, err := l.Reserve(t.Context(), in(time.Hour))
+		require.ErrorIs(t, err, errDown)
+		reserve(t, l, in(time.Hour))
+		assert.Equal(t, floorAt(in(time.Hour)), s.floor())
+	})
+	inBubble(t, "the floor is raised though the first try fails", func(t *testing.T) {
+		s, l := held(t)
+		s.empty(t)
+		s.onList = func(first int64, fresh []lease.Record) ([]lease.Record, error) {
+			if first == lease.LayoutID {
+				s.onList = nil
+				return nil, errDown
+			}
+			return fresh, nil
+		}
+		_, err := l.Reserve(t.Context(), in(time.Hour))
+		require.ErrorIs(t, err, errDown)
+		reserve(t, l, in(time.Hour))
+		assert.Equal(t, floorAt(in(time.Hour)), s.floor())
+	})
+	inBubble(t, "the floor never falls", func(t *testing.T) {
+		s, l := held(t)
+		s.empty(t)
+		s.put(t, lease.LayoutID, "", 5*time.Hour)
+		reserve(t, l, in(time.Hour))
+		assert.Equal(t, in(5*time.Hour), s.floor())
+	})
+	inBubble(t, "a stale read is no loss, even if a reply is lost", func(t *testing.T) {
+		s, l := held(t)
+		s.onList = func(int64, []lease.Record) ([]lease.Record, error) { return nil, nil }
+		s.then(func(context.Context, write) (string, error) { return "", lease.ErrConflict }, loseReply)
+		_, err := l.Reserve(t.Context(), in(time.Hour))
+		require.ErrorIs(t, err, errDown)
+		s.onList = nil
+		reserve(t, l, in(time.Hour))
+		assert.Zero(t, s.get(lease.LayoutID).ReservedUntilMs)
+	})
+	inBubble(t, "a store that has since got another layout stops the holder", func(t *testing.T) {
+		s, l := held(t)
+		s.empty(t)
+		_, err := newAssigner(t, s, lease.Config{FirstID: 1}).Assign(t.Context(), worker.Request{MaxID: 7, Layout: "another"})
+		require.NoError(t, err)
+		_, err = l.Reserve(t.Context(), in(time.Hour))
+		assert.ErrorIs(t, err, worker.ErrLayoutMismatch)
+	})
+}
+
+func TestGeneratorReportsALoss(t *testing.T) {
+	inBubble(t, "and a start that cannot reach the floor claims nothing", func(t *testing.T) {
+		var log bytes.Buffer
+		s := new(stage)
+		a := newAssigner(t, s, lease.Config{Host: "web-1"})
+		g := start(t, a, uid.CachedConfig{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		s.empty(t)
+		time.Sleep(ttl/3 + time.Second)
+		assert.Equal(t, [2]int64{1, 0}, [2]int64{g.Stats().StoreRollbacks, g.Stats().LeasesLost})
+
+		_, err := uid.NewDefault(t.Context(), a, uid.Config{Layout: g.Layout()})
+		require.ErrorIs(t, err, worker.ErrExhausted)
+		assert.ErrorContains(t, err, "has lost data, so no lease may start before 2000-01-01T00:01:24Z; try again in 1m0s")
+		assert.Empty(t, s.get(1).Version)
+		require.NoError(t, g.Close())
+		assert.Regexp(t, `taken" worker=0 host=web-1 .*\n.*level=ERROR msg="uid: the worker store has lost data`, log.String())
+	})
+}
+
+func TestNewStore(t *testing.T) {
+	inBubble(t, "is refused by MustExist, and else warned of once", func(t *testing.T) {
+		var log strings.Builder
+		s := new(stage)
+		strict := newAssigner(t, s, lease.Config{MustExist: true})
+		began := time.Now()
+		_, err := strict.Assign(t.Context(), request)
+		require.ErrorContains(t, err, "MustExist")
+		assert.Zero(t, s.swaps.Load())
+		assert.Zero(t, time.Since(began))
+
+		usual := newAssigner(t, s, lease.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		assign(t, usual)
+		assign(t, strict)
+		require.NoError(t, s.Delete(t.Context(), lease.LayoutID))
+		assign(t, usual)
+		assert.Equal(t, 1, strings.Count(log.String(), "the store is new"))
+	})
+}
