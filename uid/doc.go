@@ -18,6 +18,9 @@
 // [DefaultGenerator] is the classic Snowflake: it reads the clock for each ID, never runs
 // ahead of it, and waits when a tick is used up.
 //
+// Both have NextInShard, for an ID that id % n sends to a given shard. [Backfill] gives old
+// rows IDs of their own times, and package publicid hides an ID from the public.
+//
 // Make one generator per process, share it among goroutines, and close it on the
 // way out. Code that takes a [Generator] can be tested with package uidtest.
 //
@@ -26,7 +29,7 @@
 //   - No ID comes twice among generators with one layout and one worker store.
 //     Restarts, kills, pauses, clock steps and store outages may cost
 //     availability, never uniqueness.
-//   - One generator's Next and Fill give strictly rising IDs, across goroutines too: a
+//   - One generator's Next, NextInShard and Fill give strictly rising IDs, across goroutines too: a
 //     call that starts after another returned gets a larger ID. That order does not
 //     carry over to another generator, such as the one after a restart.
 //   - IDs are positive, and no field overflows into another.
@@ -34,8 +37,8 @@
 //     ScheduleInterval. It leads through load, a worker ID's earlier holder, After, or a
 //     clock set back; [Stats] reports the lead.
 //
-// The first promise does not cover a store that loses committed writes, state files on a
-// network file system, a process whose memory is cloned, as by a virtual machine snapshot
-// that is started twice, or a fixed worker ID that is used twice at once or restarted with
-// the clock set back.
+// If the store loses committed writes, running holders of leases repair it; docs/operations.md
+// says what that leaves open. The first promise does not cover state files on a network file
+// system, a process whose memory is cloned, as by a virtual machine snapshot that is started
+// twice, or a fixed worker ID that is used twice at once or restarted with the clock set back.
 package uid

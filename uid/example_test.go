@@ -167,3 +167,26 @@ func ExampleCachedGenerator_NextInShard() {
 	fmt.Println(customer%shards, order%shards, err)
 	// Output: 3 3 <nil>
 }
+
+// Rows that were made before there were IDs get IDs of their own times, in any order.
+func ExampleNewBackfill() {
+	layout, err := uid.ParseLayout("32/10/21@2010-01-01T00:00:00Z")
+	if err != nil {
+		log.Fatal(err)
+	}
+	backfill, err := uid.NewBackfill(context.Background(), workers, layout)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, year := range []int{2019, 2012} {
+		id, err := backfill.At(time.Date(year, time.March, 1, 9, 30, 0, 0, time.UTC))
+		if err != nil {
+			log.Fatal(err)
+		}
+		parts, _ := layout.Decompose(id)
+		fmt.Println(parts.Time)
+	}
+	// Output:
+	// 2019-03-01 09:30:00 +0000 UTC
+	// 2012-03-01 09:30:00 +0000 UTC
+}

@@ -1,0 +1,133 @@
+package uid
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/uidgen/uidgen/internal/tenure"
+	"github.com/uidgen/uidgen/worker"
+)
+
+// A Backfill gives old rows IDs of their own times, beside live generators.
+//
+// It owns the past of a worker ID that nobody has had, up to the moment at which it was
+// made. Generators may go on to lease that worker ID's future. So its IDs differ from all
+// others of the store, also those of another Backfill: after a crash, make a new one, and
+// serve the rows that still lack an ID.
+//
+// Its memory grows by about 25 bytes for each tick that it has used. It is safe for
+// concurrent use, and needs no Close.
+type Backfill struct {
+	scale  scale
+	worker int64
+	began  time.Time
+	seed   maphash.Seed
+
+	mu    sync.Mutex
+	used  map[tickKey]uint32 // how many of a tick's sequences are gone
+	spill map[int64]int64    // for a full tick, a later one; all between them are full too
+}
+
+// A tickKey is a tick. Beside a uint32 it needs no padding, as an int64 would.
+type tickKey [2]uint32
+
+// NewBackfill takes a worker ID that has never had a holder from a, and needs the store no
+// longer once it returns. The zero Layout means [Standard].
+//
+// It fails with [worker.ErrExhausted] if there is no such worker ID, or if the store cannot
+// vouch for the past, because it has NotBefore or has lost data. A static worker ID is refused.
+func NewBackfill(ctx context.Context, a worker.Assigner, layout Layout) (*Backfill, error) {
+	cfg, err := Config{Layout: layout}.resolve()
+	if err != nil {
+		return nil, err
+	}
+	b := &Backfill{seed: maphash.MakeSeed(), used: map[tickKey]uint32{}, spill: map[int64]int64{}}
+	if b.scale, err = cfg.Layout.scale(); err != nil {
+		return nil, err
+	}
+	if b.worker, b.began, err = tenure.TakePast(ctx, cfg.forTenure(a, &b.scale)); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// At returns a new ID of t's tick. Times may come in any order. Once a tick is full, as when
+// many rows have the same midnight, its rows get IDs of the next one that is not.
+//
+// A time before the layout's epoch, or after the backfill began, gives an [ErrInvalidID].
+// If all ticks from t to that moment are full, the error is an [ErrTimeExhausted].
+func (b *Backfill) At(t time.Time) (ID, error) { return b.at(t, anyShard) }
+
+// AtInShard is [Backfill.At] for an ID with id % shards == shard. It uses up as many as shards
+// IDs of the tick, and refuses the values that [CachedGenerator.NextInShard] refuses.
+func (b *Backfill) AtInShard(t time.Time, shard, shards int) (ID, error) {
+	s := newShard(shard, shards)
+	if !s.fits(b.scale.maxSeq) {
+		return 0, s.errRange(b.scale.maxSeq)
+	}
+	return b.at(t, s)
+}
+
+func (b *Backfill) at(t time.Time, s shard) (ID, error) {
+	ticks := &b.scale.ticks
+	t = t.Round(0) // IDs follow the wall clock
+	switch {
+	case t.Before(ticks.Start(0)):
+		return 0, fmt.Errorf("%w: time %s is before the layout's epoch, %s; `uidgen plan --since` finds a layout that reaches back",
+			ErrInvalidID, stamp(t), stamp(ticks.Start(0)))
+	case t.After(b.began):
+		return 0, fmt.Errorf("%w: time %s is after the backfill began, at %s; use a generator for new rows, or a new backfill",
+			ErrInvalidID, stamp(t), stamp(b.began))
+	}
+	first, last := ticks.At(t.UnixMilli()), ticks.At(b.began.UnixMilli())
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for tick := first; tick <= last; tick = b.pass(tick) {
+		if id, ok := b.take(tick, s); ok {
+			return id, nil
+		}
+	}
+	return 0, fmt.Errorf("%w: all ticks from %s until the backfill began are full; go on with a new backfill", ErrTimeExhausted, stamp(t))
+}
+
+// take returns the tick's next ID that is in s, unless the tick is full.
+//
+// A tick's sequences are used from a scattered one up to the last, and then from zero.
+// Otherwise rows that have a tick to themselves would all be in shard 0 of id % n.
+func (b *Backfill) take(tick int64, s shard) (ID, bool) {
+	key, maxSeq := tickKey{uint32(tick >> 32), uint32(tick)}, b.scale.maxSeq
+	start := int64(maphash.Comparable(b.seed, tick)>>1) & b.scale.mostScatter()
+	for n, size := int64(b.used[key]), min(maxSeq+1, math.MaxUint32); n < size; {
+		seq := (start + n) & maxSeq
+		id := b.scale.id(tick, b.worker, seq)
+		switch skip := s.after(id); {
+		case skip > 0:
+			n += min(skip, maxSeq+1-seq)
+		case id == 0:
+			n++
+		default:
+			b.used[key] = uint32(n + 1)
+			return ID(id), true
+		}
+	}
+	b.used[key] = math.MaxUint32
+	return 0, false
+}
+
+// pass notes that a tick is full, and returns the next one that may not be. It shortens the
+// way for later calls, so that a million rows of one instant do not each walk all full ticks.
+func (b *Backfill) pass(full int64) int64 {
+	open := full + 1
+	for tick, known := full, true; known; {
+		if tick, known = b.spill[tick]; known {
+			open = tick
+		}
+	}
+	b.spill[full] = open
+	return open
+}

@@ -1,0 +1,157 @@
+package uid_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/assigner"
+	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
+	"github.com/uidgen/uidgen/worker/lease/leasetest"
+)
+
+func newBackfill(t *testing.T, a worker.Assigner, l uid.Layout) *uid.Backfill {
+	t.Helper()
+	b, err := uid.NewBackfill(t.Context(), a, l)
+	require.NoError(t, err)
+	return b
+}
+
+func leases(t *testing.T, cfg lease.Config) *lease.Assigner {
+	t.Helper()
+	a, err := lease.New(new(leasetest.MemStore), cfg)
+	require.NoError(t, err)
+	return a
+}
+
+func at(t *testing.T, b *uid.Backfill, l uid.Layout, when time.Time) uid.Parts {
+	t.Helper()
+	id, err := b.At(when)
+	require.NoError(t, err)
+	return decompose(t, l, id)
+}
+
+func TestBackfillGivesEachRowItsTime(t *testing.T) {
+	l := uid.Layout{TimeBits: 34, WorkerBits: 3, SeqBits: 8, Epoch: time.Date(1950, 1, 1, 0, 0, 0, 0, time.UTC)}
+	b, got := newBackfill(t, leases(t, lease.Config{}), l), make([][]uid.ID, 4)
+	var wg sync.WaitGroup
+	for i := range got {
+		wg.Go(func() {
+			rng := rand.New(rand.NewPCG(1, uint64(i)))
+			for range 5000 {
+				when, shards := l.Epoch.AddDate(0, rng.IntN(900), 0).Add(time.Duration(rng.IntN(1e9))), 1+rng.IntN(5)
+				id, err := b.AtInShard(when, shards-1, shards)
+				p, _ := l.Decompose(id)
+				if !assert.NoError(t, err) || !assert.Equal(t, when.Truncate(time.Second), p.Time) || !assert.EqualValues(t, shards-1, id%uid.ID(shards)) {
+					return
+				}
+				got[i] = append(got[i], id)
+			}
+		})
+	}
+	wg.Wait()
+	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(slices.Concat(got...)))), 20_000)
+}
+
+func TestBackfillSpillsAFullTickIntoTheNext(t *testing.T) {
+	l := uid.Layout{TimeBits: 34, WorkerBits: 3, SeqBits: 5, Epoch: epoch}
+	b, seen := newBackfill(t, disposable(0), l), map[uid.ID]bool{0: true}
+	for i := 1; i < 100_000; i++ { // ID 0 is left out
+		p := at(t, b, l, epoch)
+		if seen[p.ID] || p.Worker != 0 || p.Time.Sub(epoch) != time.Duration(i/32)*time.Second {
+			t.Fatalf("row %d got %+v", i, p)
+		}
+		seen[p.ID] = true
+	}
+	assert.Equal(t, 3125*time.Second, at(t, b, l, epoch.Add(time.Minute)).Time.Sub(epoch))
+}
+
+func TestBackfillSpreadsLoneRowsOverShards(t *testing.T) {
+	b := newBackfill(t, disposable(1), roomy)
+	var shards [16]int
+	for i := range time.Duration(1600) {
+		first := at(t, b, roomy, epoch.Add(i*time.Second))
+		require.Equal(t, first.ID+1, at(t, b, roomy, first.Time).ID, "the rows of a tick keep their order")
+		shards[first.ID%16]++
+	}
+	for _, n := range shards {
+		assert.InDelta(t, 100, n, 65)
+	}
+}
+
+func TestBackfillOwnsThePastAndGeneratorsTheFuture(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		idle(1500 * time.Millisecond)
+		a, began := leases(t, lease.Config{Count: 1}), time.Now()
+		b := newBackfill(t, a, tiny)
+		slow := func() time.Time { return time.Now().Add(-2 * time.Second) }
+		live := next(t, k.start(t, a, uid.CachedConfig{Layout: tiny, Now: slow}))
+		assert.Equal(t, began.Add(500*time.Millisecond).UTC(), live.Time)
+
+		for range 8 {
+			old := at(t, b, tiny, began)
+			require.Equal(t, live.Worker, old.Worker)
+			require.Less(t, old.ID, live.ID)
+		}
+		_, err := b.At(began)
+		require.ErrorIs(t, err, uid.ErrTimeExhausted)
+		for when, want := range map[time.Time]string{began.Add(1): "after the backfill began", epoch.Add(-1): "plan --since", {}: "plan --since"} {
+			_, err = b.At(when)
+			require.ErrorIs(t, err, uid.ErrInvalidID)
+			require.ErrorContains(t, err, want)
+		}
+		_, err = b.AtInShard(epoch, 0, 5)
+		require.ErrorIs(t, err, uid.ErrInvalidConfig)
+	})
+}
+
+func TestEachBackfillHasAWorkerIDOfItsOwn(t *testing.T) {
+	files, err := assigner.NewFile(assigner.FileConfig{Dir: t.TempDir(), Count: 3})
+	require.NoError(t, err)
+	for _, a := range []worker.Assigner{files, leases(t, lease.Config{Count: 3})} {
+		require.NoError(t, startCached(t, a, uid.CachedConfig{Layout: tiny}).Close())
+		for _, want := range []int64{1, 2} {
+			assert.Equal(t, want, at(t, newBackfill(t, a, tiny), tiny, epoch).Worker)
+		}
+		_, err := uid.NewBackfill(t.Context(), a, tiny)
+		require.ErrorIs(t, err, worker.ErrExhausted)
+		assert.ErrorContains(t, err, "widen the range")
+	}
+}
+
+func TestBackfillRefusesAPastThatMayBeUsed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		used := leases(t, lease.Config{})
+		newBackfill(t, used, tiny)
+		idle(time.Minute)
+		older := worker.AssignerFunc(func(ctx context.Context, req worker.Request) (worker.Grant, error) {
+			req.Unused = false
+			return used.Assign(ctx, req)
+		})
+		for want, a := range map[string]worker.Assigner{
+			"a static worker ID may have been used":     assigner.Static(1),
+			"worker ID 1 is fixed":                      grant(worker.Grant{ID: 1}),
+			"may have been used before 2000-01-01":      older,
+			"may have been used before 1999-01-01T00:0": leases(t, lease.Config{NotBefore: epoch.Add(time.Millisecond)}),
+			"the assigner is nil":                       nil,
+		} {
+			_, err := uid.NewBackfill(t.Context(), a, tiny)
+			assert.ErrorContains(t, err, want)
+		}
+		_, records, err := used.List(t.Context())
+		require.NoError(t, err)
+		assert.False(t, records[0].Held())
+
+		_, err = uid.NewBackfill(t.Context(), grant((&fakeLease{state: leaseState{fail: errDown}}).grant(1)), tiny)
+		assert.ErrorIs(t, err, errDown, "nothing is owned without a reservation")
+	})
+}
