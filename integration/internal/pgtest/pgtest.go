@@ -117,7 +117,7 @@ func (s *Server) Admin(t testing.TB) *DB { return open(t, PGX, s.url) }
 func (s *Server) NewDB(t testing.TB) *DB {
 	t.Helper()
 	name, admin := testserver.ScratchName(), s.Admin(t)
-	admin.Run("CREATE DATABASE " + name)
+	admin.Run("CREATE DATABASE " + name + " TEMPLATE template0 ENCODING 'UTF8'") // a server's default may be SQL_ASCII
 	t.Cleanup(func() { admin.Run("DROP DATABASE " + name + " WITH (FORCE)") })
 	return admin.With(func(u *url.URL) { u.Path = "/" + name })
 }
