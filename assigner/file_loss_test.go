@@ -1,12 +1,14 @@
 package assigner
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -72,6 +74,26 @@ func TestFileHolderGivesWayToAStartThatCameFirst(t *testing.T) {
 		require.ErrorIs(t, err, worker.ErrLeaseLost)
 		assert.False(t, assign(t, f).Lease.Start().Before(until))
 	}
+}
+
+func TestFileHolderReadsAgainUnderItsNewLock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFile(t, FileConfig{Dir: t.TempDir()})
+		l := assign(t, f).Lease
+		_, err := l.Reserve(t.Context(), time.Now())
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(os.Remove(f.dir.lockPath(0)), os.Remove(f.dir.statePath(0))))
+
+		look := flock.New(f.dir.lockPath(0)) // keeps the holder waiting while another comes and goes
+		require.NoError(t, look.RLock())
+		time.AfterFunc(time.Second, func() {
+			assert.NoError(t, f.dir.write(f.dir.statePath(0), state{Layout: request.Layout, ReservedUntilMs: year2100.UnixMilli()}))
+			assert.NoError(t, look.Unlock())
+		})
+		_, err = l.Reserve(t.Context(), time.Now())
+		require.ErrorIs(t, err, worker.ErrLeaseLost)
+		assert.Equal(t, year2100, storedUntil(t, f))
+	})
 }
 
 func TestFileMustExist(t *testing.T) {
