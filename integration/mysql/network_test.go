@@ -30,11 +30,15 @@ func throughProxy(t *testing.T, db *mysqltest.DB) (proxied *mysqltest.DB, p *fle
 	return proxied, p
 }
 
-// wrapping returns a pool whose connections pass through wrap.
+// wrapping returns a pool whose connections pass through wrap, and then through db's own wrappers.
 func wrapping(db *mysqltest.DB, wrap func(net.Conn) net.Conn) *mysqltest.DB {
 	return db.With(func(c *mysql.Config) {
+		dial := c.DialFunc
+		if dial == nil {
+			dial = new(net.Dialer).DialContext
+		}
 		c.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+			conn, err := dial(ctx, network, addr)
 			return wrap(conn), err
 		}
 	})

@@ -18,6 +18,7 @@ import (
 const (
 	duplicateKey  = 1062
 	noTable       = 1146
+	noVariable    = 1193
 	inTransaction = 1568 // SET TRANSACTION came inside a transaction
 )
 
@@ -58,7 +59,7 @@ func lasting(e *mysql.MySQLError) bool {
 		return false
 	case 1130, 1820, 1862, 3118, 3159, 4151, // the host, the account or a plain connection is refused
 		1114, 1467, // the table or its counter is full
-		1193, 1288, 1364, 1366, 1471, 1665, 3098, 3988: // the server or the table does not suit the statement
+		noVariable, 1288, 1364, 1366, 1471, 1665, 3098, 3988: // the server or the table does not suit the statement
 		return true
 	}
 	switch string(e.SQLState[:2]) {

@@ -30,7 +30,8 @@ func newPool(db *sql.DB) (pool, error) {
 // A session is one connection, borrowed from the pool.
 type session struct {
 	*sqlx.Conn
-	undo string // if not empty, the statement that restores a setting after the commit
+	completionType string // empty until it has been read
+	undo           string // if not empty, the statement that restores a setting after the commit
 }
 
 // withSession calls f on one connection and then commits, whatever the DSN says of autocommit.
@@ -91,8 +92,18 @@ func (c *session) begin(ctx context.Context) error {
 }
 
 func (c *session) commit(ctx context.Context) error {
-	// A bare COMMIT obeys completion_type, which can open another transaction or hang up.
-	if err := c.exec(ctx, "COMMIT AND NO CHAIN NO RELEASE"); err != nil || c.undo == "" {
+	if c.completionType == "" {
+		if err := c.GetContext(ctx, &c.completionType, "SELECT @@completion_type"+onWriter); err != nil {
+			return err
+		}
+	}
+	// Vitess parses only the bare form. That obeys completion_type, which can open another
+	// transaction or hang up.
+	statement := "COMMIT"
+	if c.completionType != "NO_CHAIN" {
+		statement += " AND NO CHAIN NO RELEASE"
+	}
+	if err := c.exec(ctx, statement); err != nil || c.undo == "" {
 		return err
 	}
 	return c.exec(ctx, c.undo)
