@@ -135,6 +135,7 @@ func TestConnectionErrorsHideThePassword(t *testing.T) {
 			"postgres://user:%zz" + password + "@" + closed,
 			"postgres://user:" + password + "/x@" + closed,
 			"host=" + host + " port=" + port + " password = " + password + " sslmode=wrong",
+			"host=" + host + " port=" + port + " password=my " + password + " sslmode=disable",
 		} {
 			malformed, err := sql.Open(driver, dsn)
 			if err != nil {

@@ -106,7 +106,7 @@ func TestFsyncOff(t *testing.T) {
 	server.Set(t, "fsync", "off")
 
 	assert.ErrorContains(t, renew(t, running), "fsync=off")
-	refusedForGood(t, db, postgres.Config{}, "AllowUnsafeFlush")
+	refusedForGood(t, db, postgres.Config{}, "as Neon is; turn it on, or accept it with AllowUnsafeFlush (--allow-unsafe-flush)")
 	_, records, err := newAssigner(t, db, postgres.Config{}).List(t.Context())
 	require.NoError(t, err, "reading is safe")
 	assert.Len(t, records, 1)

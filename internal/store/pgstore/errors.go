@@ -23,12 +23,16 @@ var hints = map[string]string{
 	"3F000": "create the schema, or name one that exists, in Table or in search_path",
 	"42501": "leases need USAGE on the schema and SELECT, INSERT and UPDATE on the table; creating the table needs CREATE on the schema",
 	"42703": "compare the table with `uidgen schema --dialect postgres`",
-	"42P01": "the table was dropped or renamed while in use; a new one would repeat IDs, so recover it as docs/postgresql.md says",
+	"42704": optionHint,
+	"42P01": "the table was dropped or renamed while in use; a new one would repeat IDs, so recover it as docs/operations.md#recovery says",
 	"42P05": preparedHint,
 }
 
 const preparedHint = "the driver's prepared statements do not match the session's; " +
 	"if a pooler shares sessions, give pgx default_query_exec_mode=exec in the DSN"
+
+const optionHint = "the driver sends an option that it does not know to the server, so remove any of another driver's from the DSN; " +
+	"use search_path in place of schema, and open a pgxpool's DSN with stdlib.OpenDB(*pool.Config().ConnConfig)"
 
 // sqlState returns the code of a server's error, or "" for any other error.
 func sqlState(err error) string {
@@ -47,9 +51,15 @@ func sqlState(err error) string {
 func explain(err error) error {
 	err = hideDSN(err)
 	state := sqlState(err)
-	if hint, ok := hints[state]; ok {
+	op, _ := errors.AsType[*net.OpError](err)
+	switch hint := hints[state]; {
+	case state == "42501" && strings.Contains(err.Error(), "row-level security"):
+		err = fmt.Errorf("%w; %s", err, policyHint)
+	case state == "08P01" && strings.Contains(err.Error(), "unsupported startup parameter"): // PgBouncer's 42704
+		return lease.Permanent(fmt.Errorf("%w; remove that option from the DSN, since the pooler does not take it", err))
+	case hint != "":
 		err = fmt.Errorf("%w; %s", err, hint)
-	} else if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+	case op != nil && op.Op == "dial":
 		err = fmt.Errorf("%w; check that the server runs and that the DSN has its address", err)
 	}
 	switch state[:min(len(state), 2)] {
@@ -67,9 +77,11 @@ func explain(err error) error {
 // hideDSN replaces an error that quotes a malformed DSN. A driver cannot reliably blank
 // the password in text that it could not parse.
 func hideDSN(err error) error {
-	if _, isURL := errors.AsType[*url.Error](err); isURL || strings.HasPrefix(err.Error(), "cannot parse `") {
+	_, isURL := errors.AsType[*url.Error](err)
+	if isURL || strings.HasPrefix(err.Error(), "cannot parse `") || strings.Contains(err.Error(), `missing "=" after`) {
 		return lease.Permanent(errors.New("the driver cannot parse the DSN, which is not shown since it may hold a password; " +
-			"want postgres://user:password@host:5432/database, with special characters percent-encoded, valid options and readable files"))
+			"want postgres://user:password@host:5432/database, with special characters percent-encoded, " +
+			"or host=HOST dbname=NAME, with single quotes around a value that has spaces; check its options and files too"))
 	}
 	return err
 }

@@ -41,11 +41,12 @@ func hazardSQL(t table) string {
 type inspection struct {
 	table      table
 	hazard     hazard
+	policies   policies
 	beganMicro int64 // when its transaction began
 	clockMicro int64
 }
 
-// inspect refuses only a standby, whose reads can be stale.
+// inspect refuses only what makes reads useless: a standby, or a table whose rows are hidden.
 func (s *Store) inspect(ctx context.Context, conn *sql.Conn) (inspection, error) {
 	t, err := s.locate(ctx, conn)
 	if err != nil {
@@ -54,9 +55,9 @@ func (s *Store) inspect(ctx context.Context, conn *sql.Conn) (inspection, error)
 	asked := time.Now()
 	rows, err := sqlconn.Query(ctx, conn, func(rows *sql.Rows) (i inspection, err error) {
 		i.table = t
-		err = rows.Scan(&i.hazard, &i.beganMicro, &i.clockMicro)
+		err = rows.Scan(&i.hazard, &i.beganMicro, &i.clockMicro, &i.policies)
 		return i, err
-	}, fmt.Sprintf("SELECT %s, %s, %s", hazardSQL(t), unixMicro("now()"), unixMicro("clock_timestamp()")))
+	}, fmt.Sprintf("SELECT %s, %s, %s, %s", hazardSQL(t), unixMicro("now()"), unixMicro("clock_timestamp()"), policiesSQL(t)))
 	if err != nil {
 		return inspection{}, err
 	}
@@ -66,12 +67,18 @@ func (s *Store) inspect(ctx context.Context, conn *sql.Conn) (inspection, error)
 		return found, errors.New("the server is a standby; point the DSN at the primary")
 	}
 	s.clock.Compare(s.log, asked, time.UnixMicro(found.clockMicro))
-	return found, nil
+	return found, s.admitRead(found)
 }
 
-// admitWrite refuses a server or a table that could forget a commit or hold an ID twice.
+const fsyncOff = "the PostgreSQL server has fsync=off, so a power cut can repeat IDs, unless it is durable by other means, as Neon is"
+
+// admitWrite refuses a server or a table that could forget a commit, hold an ID twice,
+// or never be renewed.
 func (s *Store) admitWrite(found inspection) error {
 	refuse := func(format string) error { return lease.Permanent(fmt.Errorf(format, found.table.quoted())) }
+	if !found.policies.cover(forUpdate) {
+		return found.blocked("no policy lets this role update")
+	}
 	switch found.hazard {
 	case notATable:
 		return refuse("%s is a view, or a foreign or partitioned table, whose storage cannot be checked; name a plain table")
@@ -82,11 +89,10 @@ func (s *Store) admitWrite(found inspection) error {
 			"add PRIMARY KEY (worker_id)")
 	case noFsync:
 		if !s.allowUnsafeFlush {
-			return lease.Permanent(errors.New("the server has fsync=off, so a power cut can repeat IDs; " +
-				"turn it on, or accept the risk with AllowUnsafeFlush"))
+			return lease.Permanent(errors.New(fsyncOff + "; turn it on, or accept it with AllowUnsafeFlush (--allow-unsafe-flush)"))
 		}
 		if !s.warnedOfFsync.Swap(true) {
-			s.log.Warn("assigner: the PostgreSQL server has fsync=off, so a power cut can repeat IDs")
+			s.log.Warn("assigner: " + fsyncOff)
 		}
 	}
 	return nil

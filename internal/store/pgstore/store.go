@@ -32,6 +32,13 @@ const format = 1
 const forceDurable = `set_config('synchronous_commit',
 	CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true) <> ''`
 
+// People retire a worker ID with an expiry of 'infinity'. The row then counts as held, even
+// with no token. Its expiry is shown within the years that an integer and JSON can carry.
+const (
+	shownToken  = `CASE WHEN token = '' AND expires_at = 'infinity' AND worker_id >= 0 THEN 'retired' ELSE token END`
+	shownExpiry = `GREATEST('epoch', LEAST(expires_at, '9999-12-31 23:59:59+00'))`
+)
+
 // Config has the fields of postgres.Config that concern the database.
 type Config struct {
 	Table            string
@@ -46,9 +53,10 @@ type Store struct {
 	allowUnsafeFlush bool
 	log              *slog.Logger
 
-	located       atomic.Pointer[table] // with its schema; set once
-	clock         storekit.ClockCheck
-	warnedOfFsync atomic.Bool
+	located        atomic.Pointer[table] // with its schema; set once
+	clock          storekit.ClockCheck
+	warnedOfFsync  atomic.Bool
+	warnedOfPolicy atomic.Bool
 }
 
 // New checks cfg. It does not contact the database.
@@ -74,10 +82,10 @@ func (s *Store) List(ctx context.Context, first, last int64, limit int) ([]lease
 			return nil, err
 		}
 		return sqlconn.Query(ctx, conn, scanRecord, fmt.Sprintf(`
-			SELECT format, worker_id, layout, token, reserved_until_ms, host_name, port, version,
+			SELECT format, worker_id, layout, %s, reserved_until_ms, host_name, port, version,
 				%s, expires_at <= clock_timestamp()
 			FROM ONLY %s WHERE worker_id BETWEEN %d AND %d ORDER BY worker_id LIMIT %d`,
-			unixMicro("expires_at"), found.table.quoted(), first, last, limit))
+			shownToken, unixMicro(shownExpiry), found.table.quoted(), first, last, limit))
 	})
 }
 
@@ -106,6 +114,9 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 		if err == nil && written == 0 {
 			err = found.checkEnded(ctx, conn)
 		}
+		if err == nil && written == 0 {
+			err = found.checkPolicies(ctx, conn, old)
+		}
 		return written, err
 	})
 	switch {
@@ -128,10 +139,14 @@ func swapSQL(found inspection, old, r lease.Record, ttl time.Duration) string {
 		return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s WHERE %s ON CONFLICT (worker_id) DO NOTHING",
 			found.table.quoted(), columns, values, safe)
 	}
-	// An operator may change a token or a reservation, and forget the version.
-	unchanged := fmt.Sprintf("worker_id = %d AND version = %s AND token = %s AND reserved_until_ms = %d",
-		r.ID, literal(old.Version), literal(old.Token), old.ReservedUntilMs)
-	return fmt.Sprintf("UPDATE ONLY %s SET (%s) = (%s) WHERE %s AND %s", found.table.quoted(), columns, values, unchanged, safe)
+	return fmt.Sprintf("UPDATE ONLY %s SET (%s) = (%s) WHERE %s AND %s", found.table.quoted(), columns, values, unchanged(old), safe)
+}
+
+// unchanged returns a condition that a row is still r. An operator may change a token or
+// a reservation, and forget the version.
+func unchanged(r lease.Record) string {
+	return fmt.Sprintf("worker_id = %d AND version = %s AND token = %s AND reserved_until_ms = %d",
+		r.ID, literal(r.Version), literal(r.Token), r.ReservedUntilMs)
 }
 
 var escaper = strings.NewReplacer(`\`, `\\`, `'`, `''`)
