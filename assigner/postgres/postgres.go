@@ -7,7 +7,7 @@
 // Each write is durable, whatever synchronous_commit says. A server or a table that could
 // still forget a write is refused: fsync=off, a standby, a view, and a table that is
 // unlogged, temporary or without its primary key. A failover to an asynchronous standby
-// can lose writes too, and cannot be detected; docs/postgresql.md says how to recover.
+// can lose writes too; docs/operations.md#recovery says what to do then.
 package postgres
 
 import (
@@ -53,6 +53,7 @@ type Config struct {
 	Port string `json:"port" yaml:"port"`
 
 	// AllowUnsafeFlush accepts a server with fsync=off, where a power cut can repeat IDs.
+	// Neon needs it: it reports that setting, and is durable by other means.
 	AllowUnsafeFlush bool `json:"allowUnsafeFlush" yaml:"allowUnsafeFlush"`
 
 	// Logger receives warnings. The default is [slog.Default].
