@@ -7,7 +7,7 @@
 //
 // Never delete the Leases or their namespace. A Lease records how much time its worker ID
 // has used, also when nobody holds it, and without that record IDs can repeat.
-// docs/kubernetes.md has a manifest and a recovery recipe.
+// docs/kubernetes.md has a manifest, and docs/operations.md#recovery a recipe for a loss.
 //
 // The package calls the API server with net/http, and does not depend on client-go.
 package kubernetes
@@ -40,7 +40,9 @@ type Config struct {
 	Server string `json:"server" yaml:"server"`
 
 	// Client sends the requests, and supplies their credentials. Users of client-go can
-	// pass the result of rest.HTTPClientFor. Redirects are never followed.
+	// pass the result of rest.HTTPClientFor. Redirects are never followed. After a call
+	// times out, the Client's idle connections are closed, and the next call asks to close
+	// its own, so that a silent HTTP/2 connection is left. Other requests are not cut.
 	//
 	// If both Client and Server are empty, the pod's service account is used. Its token
 	// goes nowhere else: a Server without a Client gets no credentials, which suits

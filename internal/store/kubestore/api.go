@@ -1,6 +1,6 @@
 package kubestore
 
-// The three calls to the API server, and what its refusals mean.
+// The three calls to the API server.
 
 import (
 	"bytes"
@@ -11,9 +11,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/url"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/uidgen/uidgen/internal/store/storekit"
@@ -31,6 +32,7 @@ type api struct {
 	clock     serverClock
 	skew      storekit.ClockCheck
 	log       *slog.Logger
+	timedOut  atomic.Bool // the last call did
 }
 
 type page struct {
@@ -83,75 +85,55 @@ func call[T answer](ctx context.Context, a *api, verb, method, target string, o 
 	req.Header.Set("User-Agent", "uidgen")
 
 	asked := time.Now()
-	resp, err := a.client.Do(req)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return result, lease.Permanent(fmt.Errorf("%w; give a Client that trusts the cluster's certificate authority", err))
-	} else if err != nil {
-		return result, err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1))
+	got, err := a.exchange(req)
 	switch {
 	case err != nil:
-		return result, fmt.Errorf("reading the API server's answer: %w", err)
-	case len(body) > maxAnswer:
+		return result, err
+	case len(got.body) > maxAnswer:
 		return result, lease.Permanent(fmt.Errorf("the API server's answer is over %d MiB; look for large annotations on the Leases", maxAnswer>>20))
-	case resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusCreated:
-		return result, a.explain(verb, resp.StatusCode, body)
-	case json.Unmarshal(body, &result) != nil || !result.genuine():
+	case got.status != http.StatusOK && got.status != http.StatusCreated:
+		return result, a.explain(verb, got)
+	case json.Unmarshal(got.body, &result) != nil || !result.genuine():
 		return result, lease.Permanent(fmt.Errorf("the answer of %s is not about Leases; check that Server is a Kubernetes API server", a.leases.Host))
 	}
 	// Only now, since an error may be a gateway's, with another clock.
-	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
+	if date, err := http.ParseTime(got.header.Get("Date")); err == nil {
 		a.clock.observe(date)
 		a.skew.Compare(a.log, asked, date)
 	}
 	return result, nil
 }
 
-// A refusal is an answer other than success.
-type refusal struct {
-	status  int
-	Message string `json:"message"`
-	Details struct {
-		Kind string `json:"kind"`
-	} `json:"details"`
+// A reply is a response that has been read, up to one byte past maxAnswer.
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
 }
 
-func (r *refusal) Error() string {
-	return fmt.Sprintf("the API server answered %d %s: %.500s", r.status, http.StatusText(r.status), r.Message)
-}
+func (a *api) exchange(req *http.Request) (_ reply, err error) {
+	// A timeout closes an HTTP/1.1 connection, but HTTP/2 would stay on a silent one. A
+	// client may hide its connections, or have other requests on them, so this one also asks
+	// to be its connection's last. Neither step cuts a request of the caller's.
+	if a.timedOut.Load() {
+		a.client.CloseIdleConnections()
+		req.Close = true
+	}
+	defer func() {
+		e, ok := errors.AsType[net.Error](err)
+		a.timedOut.Store(ok && e.Timeout() || err != nil && req.Context().Err() != nil)
+	}()
 
-// statusOf returns the HTTP status of a refusal, and 0 for other errors.
-func statusOf(err error) int {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		return r.status
+	resp, err := a.client.Do(req)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return reply{}, lease.Permanent(fmt.Errorf("%w; give a Client that trusts the cluster's certificate authority", err))
+	} else if err != nil {
+		return reply{}, err
 	}
-	return 0
-}
-
-// explain returns the error for a refusal, with the way out where that is known.
-func (a *api) explain(verb string, status int, body []byte) error {
-	r := &refusal{status: status}
-	if json.Unmarshal(body, r) != nil || r.Message == "" {
-		r.Message = fmt.Sprintf("%.200q", bytes.TrimSpace(body))
+	defer func() { _ = resp.Body.Close() }()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1))
+	if err != nil {
+		return reply{}, fmt.Errorf("reading the API server's answer: %w", err)
 	}
-	var err error = r
-	switch {
-	case status >= 500, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
-		status == http.StatusGone: // the list's next page has been compacted
-		return err
-	case status == http.StatusForbidden && strings.Contains(r.Message, "cannot "+verb+" resource"): // not a quota or a policy
-		err = fmt.Errorf("the right %q on leases.coordination.k8s.io in namespace %q is missing; "+
-			"check the namespace's name, and bind a Role there with list, create and update: %w", verb, a.namespace, r)
-	case status == http.StatusUnauthorized:
-		err = fmt.Errorf("%w; check the credentials, and note that a Server without a Client gets none", r)
-	case status == http.StatusNotFound && r.Details.Kind == "namespaces":
-		err = fmt.Errorf("namespace %q does not exist; create it, or correct Namespace: %w", a.namespace, r)
-	case status == http.StatusNotFound:
-		err = fmt.Errorf("%w; check that Server is a Kubernetes API server", r)
-	case status >= 300 && status < 400:
-		err = fmt.Errorf("%w; redirects are not followed, so give the API server's own URL as Server", r)
-	}
-	return lease.Permanent(err)
+	return reply{resp.StatusCode, resp.Header, body}, nil
 }

@@ -3,8 +3,6 @@ package kubestore
 // Checking the settings, and finding the pod's own cluster.
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,13 +10,10 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/uidgen/uidgen/internal/store/storekit"
-	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // Config says where the Leases are. Package kubernetes documents the first five fields.
@@ -40,7 +35,7 @@ func New(cfg Config) (*Store, error) {
 	if err := errors.Join(checkName("Name", cfg.Name), checkName("Namespace", cfg.Namespace), err); err != nil {
 		return nil, err
 	}
-	client := http.Client{Transport: newTransport(nil)}
+	client := http.Client{Transport: anonymous}
 	if cfg.Client != nil {
 		client = *cfg.Client
 	}
@@ -87,62 +82,9 @@ func (cfg *Config) fillFromPod() (err error) {
 	if cfg.Server == "" {
 		cfg.Server = "https://" + net.JoinHostPort(host, port)
 		if cfg.Client == nil {
-			cfg.Client, err = pod.client()
+			cfg.Client = &http.Client{Transport: pod}
+			_, err = pod.transport()
 		}
 	}
 	return err
-}
-
-// An account is the folder of a pod's service account.
-type account string
-
-func (a account) read(file string) (string, error) {
-	path := filepath.Join(string(a), file)
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", fmt.Errorf("reading the pod's service account: %w; check that automountServiceAccountToken is not false", err)
-	}
-	text := strings.TrimSpace(string(data))
-	if text == "" {
-		return "", fmt.Errorf("reading the pod's service account: %s is empty", path)
-	}
-	return text, nil
-}
-
-func (a account) client() (*http.Client, error) {
-	ca, err := a.read("ca.crt")
-	if err != nil {
-		return nil, err
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM([]byte(ca)) {
-		return nil, fmt.Errorf("reading the pod's service account: ca.crt in %s holds no certificate", a)
-	}
-	return &http.Client{Transport: tokenTransport{a, newTransport(roots)}}, nil
-}
-
-// newTransport returns a transport that uses no proxy. It speaks only HTTP/1.1, where a
-// call that times out closes its connection, so the next can reach another API server.
-func newTransport(roots *x509.CertPool) *http.Transport {
-	return &http.Transport{
-		TLSClientConfig:     &tls.Config{RootCAs: roots},
-		TLSHandshakeTimeout: 10 * time.Second,
-		IdleConnTimeout:     90 * time.Second,
-	}
-}
-
-// A tokenTransport reads the token for each request, since Kubernetes replaces it about hourly.
-type tokenTransport struct {
-	account account
-	next    http.RoundTripper
-}
-
-func (t tokenTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	token, err := t.account.read("token")
-	if err != nil {
-		return nil, lease.Permanent(err) // the body is in memory, and needs no closing
-	}
-	req = req.Clone(req.Context())
-	req.Header.Set("Authorization", "Bearer "+token)
-	return t.next.RoundTrip(req)
 }

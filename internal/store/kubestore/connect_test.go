@@ -18,6 +18,11 @@ func inPod(t *testing.T) (Config, *httptest.Server, <-chan string) {
 	seen := make(chan string, 1)
 	server := httptest.NewTLSServer(reportCredentials(seen))
 	t.Cleanup(server.Close)
+	return podOf(t, server), server, seen
+}
+
+// podOf makes the files and variables of a pod whose API server is server.
+func podOf(t *testing.T, server *httptest.Server) Config {
 	host, port, err := net.SplitHostPort(server.Listener.Addr().String())
 	require.NoError(t, err)
 	t.Setenv("KUBERNETES_SERVICE_HOST", host)
@@ -27,7 +32,7 @@ func inPod(t *testing.T) (Config, *httptest.Server, <-chan string) {
 	mount(t, cfg, "namespace", "ids\n")
 	mount(t, cfg, "token", "secret\n")
 	mount(t, cfg, "ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	return cfg, server, seen
+	return cfg
 }
 
 func reportCredentials(seen chan<- string) http.HandlerFunc {
