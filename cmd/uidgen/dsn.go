@@ -18,22 +18,19 @@ import (
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 )
 
 const maxDSNFile = 64 << 10
 
 var (
-	errMalformedDSN = errors.New("the DSN is malformed; want postgres://user:password@host:5432/database, " +
+	errMalformedDSN = errors.New("the DSN is malformed; want postgres://user:password@host:5432/database, host=HOST dbname=NAME, " +
 		"mysql://user:password@host:3306/database or user:password@tcp(host:3306)/database")
 	errUnencodedURL = errors.New("the DSN is malformed; in a URL, percent-encode the user, password and options: " +
 		"%40 for @, %2F for /, %3F for ?, %23 for #, %25 for % and %20 for a space")
 )
 
 type dsnFlags struct {
-	DSN     setting `placeholder:"DSN" help:"The database, as postgres://user:password@host:5432/database, mysql://user:password@host:3306/database or user:password@tcp(host:3306)/database."`
+	DSN     setting `placeholder:"DSN" help:"The database, as postgres://user:password@host:5432/database, 'host=HOST dbname=NAME', mysql://user:password@host:3306/database or user:password@tcp(host:3306)/database."`
 	DSNFile setting `placeholder:"FILE" help:"A file that holds the DSN, such as a mounted secret."`
 }
 
@@ -58,7 +55,7 @@ func (d dsnFlags) dsn() (text dsn, err error) {
 	case d.DSN.set() && d.DSNFile.set():
 		err = errors.New("give --dsn (UIDGEN_DSN) or --dsn-file (UIDGEN_DSN_FILE), not both")
 	case d.DSN.set():
-		text = dsn(d.DSN.String())
+		text = newDSN(d.DSN.text)
 	case d.DSNFile.set():
 		text, err = readDSN(d.DSNFile.String())
 	case d.blankDB() != "":
@@ -78,22 +75,35 @@ func readDSN(path string) (dsn, error) {
 	}
 	defer func() { _ = f.Close() }()
 	content, err := io.ReadAll(io.LimitReader(decoded(f), maxDSNFile+1))
-	switch text := unquote(string(content)); {
+	switch text := newDSN(string(content)); {
 	case err != nil:
 		return "", fmt.Errorf("--dsn-file: %w", err)
 	case len(content) > maxDSNFile:
 		return "", fmt.Errorf("--dsn-file: %s is larger than 64 KiB; want only the DSN in it", path)
 	case text == "":
 		return "", fmt.Errorf("--dsn-file: %s is blank, as a missing secret leaves it; want the DSN in it", path)
-	case strings.ContainsAny(text, "\r\n"):
+	case strings.ContainsAny(string(text), "\r\n"):
 		return "", fmt.Errorf("--dsn-file: %s has several lines; want only the DSN in it", path)
 	default:
-		return dsn(text), nil
+		return text, nil
 	}
 }
 
-// A dsn names a database, as a URL or in the MySQL driver's form.
+// A dsn names a database: as a URL, in PostgreSQL's keyword form, or in the MySQL driver's.
 type dsn string
+
+// newDSN strips what an env file can leave around a DSN. The keyword form can end in a
+// quote of its own, so it loses only the partner of one that it begins with.
+func newDSN(text string) dsn {
+	inner := strings.TrimSpace(text)
+	if strings.IndexAny(inner, `"'`) == 0 {
+		inner = strings.TrimSpace(strings.TrimSuffix(inner[1:], inner[:1]))
+	}
+	if dsn(inner).isKeywords() {
+		return dsn(inner)
+	}
+	return dsn(unquote(text))
+}
 
 // cut returns a URL's scheme in lower case, and what follows the "://".
 func (d dsn) cut() (scheme, rest string) {
@@ -106,7 +116,7 @@ func (d dsn) cut() (scheme, rest string) {
 
 func (d dsn) isPostgres() bool {
 	scheme, _ := d.cut()
-	return scheme == "postgres" || scheme == "postgresql"
+	return scheme == "postgres" || scheme == "postgresql" || d.isKeywords()
 }
 
 // open runs f on the database, and closes it.
@@ -115,7 +125,7 @@ func (d dsn) open(f func(*sql.DB) error) error {
 	var err error
 	switch scheme, rest := d.cut(); {
 	case d.isPostgres():
-		connector, err = postgresConnector(rest)
+		connector, err = postgresConnector(d.parsePostgres())
 	case scheme == "mysql":
 		connector, err = mysqlConnector(parseMySQLURL(rest))
 	default:
@@ -140,22 +150,6 @@ var (
 	brokenOption = regexp.MustCompile(`[?&]password=[^&]*&(.*&)?[^&=]+(&|$)`) // one with no value, after the password
 	strictOption = regexp.MustCompile(`[?&]strict=[^/]*$`)
 )
-
-func postgresConnector(rest string) (driver.Connector, error) {
-	if unencoded(rest) {
-		return nil, errUnencodedURL
-	}
-	cfg, err := pgx.ParseConfig("postgres://" + rest)
-	if e, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
-		e.ConnString = "the DSN"
-	}
-	if err != nil {
-		return nil, err
-	}
-	// A named prepared statement would stay behind on one of PgBouncer's connections.
-	cfg.DefaultQueryExecMode = pgx.QueryExecModeExec
-	return stdlib.GetConnector(*cfg), nil
-}
 
 func mysqlConnector(cfg *mysql.Config, err error) (driver.Connector, error) {
 	if err != nil {

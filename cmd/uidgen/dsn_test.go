@@ -32,7 +32,6 @@ func TestBadDSNsKeepTheirPasswords(t *testing.T) {
 		"app:hunter2/x@tcp(db)":                           "malformed",
 		"jdbc:mysql://app:hunter2@db/ids":                 "malformed",
 		"redis://app:hunter2@db/0":                        "malformed",
-		"host=db password=hunter2":                        "malformed",
 		"mysql://app:12/hunter2@db/ids":                   "percent-encode",
 		"mysql://app:12?hunter2@db/ids":                   "percent-encode",
 		"mysql://app:12#hunter2@db/ids":                   "percent-encode",
@@ -60,11 +59,14 @@ func TestBadDSNsKeepTheirPasswords(t *testing.T) {
 func TestPasswordsAreHiddenWhereNoDSNBelongs(t *testing.T) {
 	const layout = "29/21/13@2016-09-20T00:00:00+08:00 is not 41/10/12/1ms@2020-01-01T00:00:00Z"
 	for message, want := range map[string]string{
-		"unexpected argument app:p@ss@tcp(db)/ids": "unexpected argument app:***@tcp(db)/ids",
-		"open postgres://app:a/b@db: no such file": "open postgres://app:***@db: no such file",
-		`"postgres://db/ids?password=pw&a=b"`:      `"postgres://db/ids?password=***&a=b"`,
-		layout:                                     layout,
-		errMalformedDSN.Error():                    errMalformedDSN.Error(),
+		"unexpected argument app:p@ss@tcp(db)/ids":    "unexpected argument app:***@tcp(db)/ids",
+		"open postgres://app:a/b@db: no such file":    "open postgres://app:***@db: no such file",
+		`"postgres://db/ids?password=pw&a=b"`:         `"postgres://db/ids?password=***&a=b"`,
+		`argument host=db password = 'a \' b' port=1`: `argument host=db password = *** port=1`,
+		`argument host=db password=a&"b\ c port=1`:    `argument host=db password=*** port=1`,
+		errMalformedKeywords.Error():                  errMalformedKeywords.Error(),
+		layout:                                        layout,
+		errMalformedDSN.Error():                       errMalformedDSN.Error(),
 	} {
 		assert.Equal(t, want, hidePasswords(message))
 	}

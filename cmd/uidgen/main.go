@@ -108,14 +108,14 @@ func complain(err error) { note("%s", hidePasswords(err.Error())) }
 func note(format string, args ...any) { fmt.Fprintf(os.Stderr, "uidgen: "+format+"\n", args...) }
 
 // password finds the secret in a DSN that was given where no DSN belongs.
-var password = regexp.MustCompile(`([\w.%-]+:(?://[^\s:/@]*:)?)\S*(@)|(?i:(password=)[^\s&"]+)`)
+var password = regexp.MustCompile(`([\w.%-]+:(?://[^\s:/@]*:)?)\S*(@)|(?i:([?&]\w*password=)[^\s&"]+|(password\s*=\s*)(?:'(?:\\.|[^'])*'?)?(?:\\.|\S)*)`)
 
 func hidePasswords(message string) string {
 	return password.ReplaceAllStringFunc(message, func(found string) string {
 		if strings.HasSuffix(found, "user:password@") { // an example in a hint
 			return found
 		}
-		return password.ReplaceAllString(found, "${1}${3}***${2}")
+		return password.ReplaceAllString(found, "${1}${3}${4}***${2}")
 	})
 }
 
