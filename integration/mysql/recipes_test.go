@@ -167,7 +167,7 @@ func TestMySQLSnippet(t *testing.T) {
 		`package main`,
 		`import ("context"; "database/sql"; "fmt"; "os"; ` + module + `assigner"; ` + module + `schema"; ` + module + `uid")`,
 		`func main() { ctx, dsn := context.Background(), os.Args[1]`,
-		doctest.Snippet(t, workersDoc, "assigner.NewLeased(db"),
+		doctest.Snippet(t, "docs/mysql.md", "assigner.NewLeased(db"),
 		`fmt.Println(id, err) }`,
 	}, "\n")
 	db, file := mysqltest.Any(t).NewDB(t), filepath.Join(t.TempDir(), "main.go")
