@@ -4,8 +4,10 @@ package compat
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"math"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,12 +15,14 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
+	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/integration/internal/release"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
@@ -37,36 +41,43 @@ const (
 
 var inRange = []string{"UIDGEN_FIRST_ID=1", fmt.Sprint("UIDGEN_ID_COUNT=", workers)}
 
-// A kind is a kind of store. Its settings name an empty one.
+// A kind is a kind of store.
 type kind struct {
 	name     string
 	inFirst  bool // the first release has it too
 	hasTable bool
-	settings func(t *testing.T) []string
+
+	// create returns the settings of a new store, and a function that deletes its records.
+	create func(t *testing.T) (settings []string, empty func())
 }
 
 var kinds = []kind{
-	{name: "files", inFirst: true, settings: func(t *testing.T) []string {
-		return append([]string{"UIDGEN_STATE_DIR=" + t.TempDir()}, inRange...)
+	{name: "files", inFirst: true, create: func(t *testing.T) ([]string, func()) {
+		dir := t.TempDir()
+		return append([]string{"UIDGEN_STATE_DIR=" + dir}, inRange...), func() { output(t, in(dir, "sh", "-c", "rm *.json")) }
 	}},
-	{name: "mysql minted", inFirst: true, hasTable: true, settings: mysqlLeases},
-	{name: "mysql ranged", inFirst: true, hasTable: true, settings: func(t *testing.T) []string {
-		return append(mysqlLeases(t), inRange...)
+	{name: "mysql minted", inFirst: true, hasTable: true, create: mysqlLeases},
+	{name: "mysql ranged", inFirst: true, hasTable: true, create: func(t *testing.T) ([]string, func()) {
+		settings, empty := mysqlLeases(t)
+		return append(settings, inRange...), empty
 	}},
-	{name: "postgres", hasTable: true, settings: func(t *testing.T) []string {
-		return append([]string{"UIDGEN_DSN=" + pgtest.Any(t).NewDB(t).DSN(), shortTTL}, inRange...)
+	{name: "postgres", hasTable: true, create: func(t *testing.T) ([]string, func()) {
+		db := pgtest.Any(t).NewDB(t)
+		return append([]string{"UIDGEN_DSN=" + db.DSN(), shortTTL}, inRange...), func() { db.Run("DELETE FROM worker_node_lease") }
 	}},
-	{name: "kubernetes", settings: func(t *testing.T) []string {
+	{name: "kubernetes", create: func(t *testing.T) ([]string, func()) {
 		s := kubetest.Shared(t)
+		namespace := s.Namespace(t)
 		return append([]string{
 			"UIDGEN_ASSIGNER=kubernetes", "KUBERNETES_SERVICE_HOST=", shortTTL,
-			"UIDGEN_KUBE_SERVER=" + s.Proxy(t, s.AdminToken), "UIDGEN_KUBE_NAMESPACE=" + s.Namespace(t),
-		}, inRange...)
+			"UIDGEN_KUBE_SERVER=" + s.Proxy(t, s.AdminToken), "UIDGEN_KUBE_NAMESPACE=" + namespace,
+		}, inRange...), func() { s.Do(t, http.MethodDelete, "/apis/coordination.k8s.io/v1/namespaces/"+namespace+"/leases", "") }
 	}},
 }
 
-func mysqlLeases(t *testing.T) []string {
-	return []string{"UIDGEN_DSN=" + mysqltest.Any(t).NewDB(t).DSN(), "UIDGEN_ASSIGNER=leased", shortTTL}
+func mysqlLeases(t *testing.T) ([]string, func()) {
+	db := mysqltest.Any(t).NewDB(t)
+	return []string{"UIDGEN_DSN=" + db.DSN(), "UIDGEN_ASSIGNER=leased", shortTTL}, func() { db.Run("DELETE FROM WORKER_NODE_LEASE") }
 }
 
 // eachOrder runs f for each release twice: before today's code, and after it.
@@ -81,29 +92,33 @@ func eachOrder(t *testing.T, f func(t *testing.T, first, second version)) {
 	})
 }
 
-// onEachStore runs f on an empty store of each kind that both versions have.
-func onEachStore(t *testing.T, f func(s *store, first, second version)) {
-	eachOrder(t, func(t *testing.T, first, second version) {
-		for _, k := range kinds {
-			if !k.inFirst && (first.name == release.First || second.name == release.First) {
-				continue
-			}
-			t.Run(k.name, func(t *testing.T) {
-				s := &store{t: t, shells: map[version]*clitest.Shell{}}
-				settings := k.settings(t)
-				for _, v := range []version{first, second} {
-					s.shells[v] = v.shell(t, settings...)
-				}
-				if k.hasTable {
-					s.shells[first].OK("schema --apply")
-				}
-				f(s, first, second)
-				s.ids.Check(t)
-				for v, shell := range s.shells {
-					assert.Contains(t, shell.OK("workers"), "33/2/8", "%s lists the store", v.name)
-				}
-			})
+// onEachStore runs f on a new store of each kind that both versions have.
+func onEachStore(t *testing.T, first, second version, f func(s *store)) {
+	for _, k := range kinds {
+		if !k.inFirst && (first.name == release.First || second.name == release.First) {
+			continue
 		}
+		t.Run(k.name, func(t *testing.T) {
+			settings, empty := k.create(t)
+			s := &store{t: t, empty: empty, shells: map[version]*clitest.Shell{
+				first: first.shell(t, settings...), second: second.shell(t, settings...),
+			}}
+			if k.hasTable {
+				s.shells[first].OK("schema --apply")
+			}
+			f(s)
+			s.ids.Check(t)
+			for v, shell := range s.shells {
+				assert.Contains(t, shell.OK("workers"), "33/2/8", "%s lists the store", v.name)
+			}
+		})
+	}
+}
+
+// inEachOrder runs f on each store, in each order.
+func inEachOrder(t *testing.T, f func(s *store, first, second version)) {
+	eachOrder(t, func(t *testing.T, first, second version) {
+		onEachStore(t, first, second, func(s *store) { f(s, first, second) })
 	})
 }
 
@@ -122,7 +137,7 @@ func TestDisposableInTurns(t *testing.T) {
 }
 
 func TestInTurns(t *testing.T) {
-	onEachStore(t, func(s *store, first, second version) {
+	inEachOrder(t, func(s *store, first, second version) {
 		// With the other IDs held, every turn falls on the same one.
 		s.next(first, func() {
 			s.next(second, func() {
@@ -139,7 +154,7 @@ func TestInTurns(t *testing.T) {
 }
 
 func TestAtOnce(t *testing.T) {
-	onEachStore(t, func(s *store, first, second version) {
+	inEachOrder(t, func(s *store, first, second version) {
 		var wg sync.WaitGroup
 		for i := range 2 * workers { // so that some wait for an ID that another leaves
 			wg.Go(func() {
@@ -153,10 +168,38 @@ func TestAtOnce(t *testing.T) {
 	})
 }
 
+// Today's holder writes its record back to an emptied store, and gives the store a floor,
+// of which no release knows.
+func TestAStoreThatHasAFloor(t *testing.T) {
+	eachRelease(t, func(t *testing.T, released version) {
+		onEachStore(t, current, released, func(s *store) {
+			service := s.shells[current].Serve("--listen 127.0.0.1:0 --max-lead 0 --layout " + layout)
+			draw := func() {
+				var reply struct{ IDs []uid.ID }
+				require.NoError(s.t, json.Unmarshal([]byte(service.Get(fmt.Sprint("/ids?count=", batch)).Body), &reply))
+				s.ids.Add("the service", reply.IDs...)
+			}
+			draw()
+			s.empty()
+			poll.Until(s.t, "the holder notices", func() bool {
+				draw() // so that it must write
+				return len(matches(`(?m)^uidgen_store_rollbacks_total ([1-9])`, service.Get("/metrics").Body)) > 0
+			})
+			require.NoError(s.t, service.Cmd.Process.Kill())
+			for range workers {
+				s.next(released, killAtOnce)
+			}
+			s.next(released, nil)
+			s.next(current, nil)
+		})
+	})
+}
+
 type store struct {
 	t      *testing.T
 	shells map[version]*clitest.Shell
 	ids    idlog.Log
+	empty  func()
 	starts atomic.Int64
 }
 
