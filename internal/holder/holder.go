@@ -7,6 +7,7 @@ package holder
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"math"
 	"sync/atomic"
@@ -39,11 +40,21 @@ func From(ctx context.Context) *Holder {
 }
 
 // Linger returns a context that ends d after ctx does, for work that is good to finish.
+// It ends with the same error, since a store says what it was waiting for only at a deadline.
 func Linger(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
-	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(d, cancel) })
+	longer, expire := context.WithoutCancel(ctx), func() {}
+	if deadline, ok := ctx.Deadline(); ok {
+		longer, expire = context.WithTimeout(longer, max(time.Until(deadline), 0)+d)
+	}
+	longer, cancel := context.WithCancel(longer)
+	stop := context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			time.AfterFunc(d, cancel)
+		}
+	})
 	return longer, func() {
 		stop()
 		cancel()
+		expire()
 	}
 }

@@ -156,7 +156,10 @@ func (c *claimant) attempt(ctx context.Context, write func(context.Context) (Rec
 	defer cancel()
 	r, err := write(longer)
 	c.unsure = c.unsure || !errors.Is(err, ErrConflict) && !errors.Is(err, worker.ErrExhausted)
-	return r, cmp.Or(ctx.Err(), err)
+	if ended := ctx.Err(); ended != nil && !errors.Is(err, ended) {
+		err = ended
+	}
+	return r, err
 }
 
 // readLayout returns the layout record, with an empty version if there is none.
