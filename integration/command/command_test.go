@@ -159,7 +159,7 @@ func TestBadInput(t *testing.T) {
 func TestANewStateFolderWarns(t *testing.T) {
 	s := clitest.New(t)
 	assert.Contains(t, s.Run("next --worker-id 2").Stderr, "outlive")
-	assert.Empty(t, s.Run("next --worker-id 2").Stderr)
+	assert.Empty(t, clitest.Warnings(s.Run("next --worker-id 2").Stderr))
 }
 
 func TestARangeOnFilesSaysThatTheDSNIsBlank(t *testing.T) {

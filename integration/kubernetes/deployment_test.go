@@ -195,7 +195,7 @@ func TestRecovery(t *testing.T) {
 			s.Run(t, namespace, snippet(t, "--replicas=0"))
 			require.Empty(t, startPods(t, s, namespace))
 			for _, p := range pods {
-				_ = p.stop(syscall.SIGTERM)
+				_ = p.stop(syscall.SIGKILL) // a release would notice the loss, and raise a floor
 			}
 			safe := time.Unix(peak, 0).Add(time.Minute)
 			if !c.follow {

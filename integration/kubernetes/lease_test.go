@@ -47,17 +47,17 @@ func refused(t *testing.T, cfg kubernetes.Config, words ...string) {
 	}
 }
 
-func TestADeletedLeaseIsNotMadeAgain(t *testing.T) {
+func TestADeletedLeaseIsWrittenBack(t *testing.T) {
 	s := kubetest.Shared(t)
 	cfg := s.Config(t)
 	g := assign(t, cfg)
 	s.Do(t, http.MethodDelete, leasePath(cfg, firstLease), "")
 
-	err := renew(t, g)
-	require.ErrorIs(t, err, worker.ErrLeaseLost)
-	require.ErrorContains(t, err, "deleted")
-	require.NoError(t, g.Lease.Release(t.Context(), time.Now()))
-	require.Empty(t, list(t, cfg))
+	require.NoError(t, renew(t, g))
+	records := list(t, cfg)
+	require.Len(t, records, 1)
+	require.True(t, records[0].Held())
+	require.Greater(t, assign(t, cfg).Lease.Start().UnixMilli(), records[0].ReservedUntilMs, "a new lease starts at the floor")
 }
 
 func TestAGeneratorReportsADeletedLeaseAndGoesOn(t *testing.T) {
@@ -82,11 +82,11 @@ func TestAGeneratorReportsADeletedLeaseAndGoesOn(t *testing.T) {
 	s.Do(t, http.MethodDelete, leasePath(cfg, firstLease), "")
 	require.Eventually(t, func() bool {
 		text, _ := os.ReadFile(log)
-		return strings.Contains(string(text), "was deleted")
+		return strings.Contains(string(text), "has lost data")
 	}, time.Minute, 20*time.Millisecond)
 	draw()
 	ids.Check(t)
-	require.EqualValues(t, 1, g.Stats().LeasesLost)
+	require.EqualValues(t, 1, g.Stats().StoreRollbacks)
 }
 
 func TestABadLeaseIsNamedAndLeftAlone(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
+	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/integration/internal/poll"
 )
 
@@ -98,6 +99,6 @@ func TestMendingADamagedLease(t *testing.T) {
 
 	safeMs := time.Now().Add(time.Hour).UnixMilli()
 	s.Run(t, cfg.Namespace, "SAFE_MS="+strconv.FormatInt(safeMs, 10)+"\n"+snippet(t, "kubectl annotate"))
-	require.NoError(t, renew(t, holder))
+	require.ErrorIs(t, renew(t, holder), worker.ErrLeaseLost, "it never asked for that reservation")
 	require.Equal(t, safeMs, list(t, cfg)[0].ReservedUntilMs)
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -30,7 +31,7 @@ func TestCommandOnMySQL(t *testing.T) {
 	clitest.Refuses(t, s.Run("workers"), "uidgen schema --apply")
 
 	db.Run(originalTable)
-	assert.Empty(t, s.Run("next --node-host web-1").Stderr)
+	assert.Regexp(t, `^\S+ level=INFO msg="uid: worker ID taken" worker=1 host=web-1 .*\n$`, s.Run("next --node-host web-1").Stderr)
 	assert.Regexp(t, `(?s)\n1 +disposable +web-1 .*1 of 16 worker IDs used \(6\.2%\)`, s.OK("workers --layout mini"))
 
 	assert.Contains(t, s.Run("workers").Stderr, "the standard one is assumed")
@@ -73,6 +74,7 @@ func TestNextEndsCleanly(t *testing.T) {
 	for name, status := range map[string]int{"closed pipe": 0, "Ctrl-C on a full pipe": 130} {
 		t.Run(name, func(t *testing.T) {
 			s := clitest.New(t, "UIDGEN_ASSIGNER=leased", "UIDGEN_DSN="+newStore(t, mysqltest.Any(t)).DSN())
+			s.OK("next") // the first start warns that the store is new
 			var stderr strings.Builder
 			cmd := s.Command("next -n 1000000000")
 			cmd.Stderr = &stderr
@@ -80,7 +82,8 @@ func TestNextEndsCleanly(t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, cmd.Start())
 			require.True(t, bufio.NewScanner(stdout).Scan())
-			require.Equal(t, assigner.StateHeld, s.Workers()[0].State)
+			held := slices.IndexFunc(s.Workers(), func(w assigner.Worker) bool { return w.State == assigner.StateHeld })
+			require.GreaterOrEqual(t, held, 0)
 
 			if status == 0 {
 				require.NoError(t, stdout.Close())
@@ -89,8 +92,8 @@ func TestNextEndsCleanly(t *testing.T) {
 			}
 			_ = cmd.Wait()
 			assert.Equal(t, status, cmd.ProcessState.ExitCode())
-			assert.Empty(t, stderr.String())
-			assert.Equal(t, assigner.StateFree, s.Workers()[0].State)
+			assert.Empty(t, clitest.Warnings(stderr.String()))
+			assert.Equal(t, assigner.StateFree, s.Workers()[held].State)
 		})
 	}
 }

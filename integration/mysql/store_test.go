@@ -61,18 +61,23 @@ func TestSwapSeesAChangeToAnyColumnThatMatters(t *testing.T) {
 	}
 }
 
-func TestRenewalKeepsAReservationRaisedByHand(t *testing.T) {
+func TestAReservationRaisedByHandIsKeptAndEndsTheLease(t *testing.T) {
 	db := newStore(t, mysqltest.Any(t))
 	held := assign(t, newLeased(t, db, assigner.LeasedConfig{}), request(4)).Lease
 	db.Run("UPDATE WORKER_NODE_LEASE SET RESERVED_UNTIL_MS = 4102444800000")
 	_, err := held.Reserve(t.Context(), time.Now())
-	require.NoError(t, err)
-	assert.EqualValues(t, 4102444800000, db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = 1"))
-
-	db.Run("DELETE FROM WORKER_NODE_LEASE")
-	_, err = held.Reserve(t.Context(), time.Now())
 	require.ErrorIs(t, err, worker.ErrLeaseLost)
-	assert.Zero(t, db.Int("SELECT COUNT(*) FROM WORKER_NODE_LEASE"))
+	assert.EqualValues(t, 4102444800000, db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = 1"))
+}
+
+func TestADeletedRowIsWrittenBack(t *testing.T) {
+	db := newStore(t, mysqltest.Any(t))
+	held := assign(t, newLeased(t, db, assigner.LeasedConfig{}), request(4)).Lease
+	db.Run("DELETE FROM WORKER_NODE_LEASE")
+	until, err := held.Reserve(t.Context(), time.Now())
+	require.NoError(t, err)
+	assert.Equal(t, until.UnixMilli(), db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = 1 AND TOKEN IS NOT NULL"))
+	assert.Greater(t, db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = -1"), until.UnixMilli(), "the floor")
 }
 
 func TestLeaseTableMustBeInnoDB(t *testing.T) {

@@ -31,6 +31,7 @@ func disposableLog(t *testing.T, db *mysqltest.DB, cfg assigner.DisposableConfig
 // assertWarning checks that both assigners warn once with want, or of nothing if it is empty.
 func assertWarning(t *testing.T, db *mysqltest.DB, want string) {
 	t.Helper()
+	assign(t, newLeased(t, db, assigner.LeasedConfig{}), request(20)) // the first start warns that the store is new
 	var leasedLog bytes.Buffer
 	assign(t, newLeased(t, db, assigner.LeasedConfig{Logger: slog.New(slog.NewTextHandler(&leasedLog, nil))}), request(20))
 	for _, log := range []string{leasedLog.String(), disposableLog(t, db, assigner.DisposableConfig{}, request(20))} {
@@ -120,9 +121,8 @@ func TestDisposableStartsAndARangeOverlap(t *testing.T) {
 		return log.String()
 	}
 	db := newStore(t, &mysqltest.Own(t).Server)
-	for range 2 {
-		assert.Empty(t, leaseLog(db, assigner.LeasedConfig{}))
-	}
+	assert.Regexp(t, `^[^\n]*the store is new[^\n]*\n$`, leaseLog(db, assigner.LeasedConfig{}))
+	assert.Empty(t, leaseLog(db, assigner.LeasedConfig{}))
 	var log bytes.Buffer
 	disposable, err := assigner.NewDisposable(db.DB, assigner.DisposableConfig{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	require.NoError(t, err)

@@ -96,10 +96,12 @@ func TestCommandThroughPgBouncer(t *testing.T) {
 	u.RawQuery = "sslmode=disable" // and no option that helps the driver
 	s := clitest.New(t, "UIDGEN_DSN="+u.String())
 	s.OK("schema --apply")
+	s.OK("next") // the first start warns that the store is new
 	var ids idlog.Log
 	for i := range 3 {
 		r := s.Run("next -n 20000")
-		require.Equal(t, clitest.Result{Stdout: r.Stdout}, r)
+		require.Zero(t, r.Status, r.Stderr)
+		require.Empty(t, clitest.Warnings(r.Stderr))
 		ids.Add(fmt.Sprint("run ", i), clitest.ParseIDs(t, r.Stdout)...)
 	}
 	ids.Check(t)

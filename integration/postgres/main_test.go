@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"log/slog"
 	"testing"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 
 func TestMain(m *testing.M) {
 	fleet.Child(openFleetStore)
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 	defer pgtest.Shutdown()
 	defer clitest.Remove()
 	m.Run()

@@ -100,11 +100,13 @@ func TestEditsByHandAreNotOverwritten(t *testing.T) {
 	db := withTable(t, pgtest.Any(t))
 	grant := assign(t, db, postgres.Config{})
 	db.Run("UPDATE worker_node_lease SET reserved_until_ms = 4000000000000 WHERE worker_id = 0")
-	require.NoError(t, renew(t, grant))
+	require.ErrorIs(t, renew(t, grant), worker.ErrLeaseLost)
 	assert.EqualValues(t, 4_000_000_000_000, db.Int("SELECT reserved_until_ms FROM worker_node_lease WHERE worker_id = 0"))
 
-	db.Run("UPDATE worker_node_lease SET token = 'retired' WHERE worker_id = 0")
+	grant = assign(t, db, postgres.Config{})
+	db.Run("UPDATE worker_node_lease SET token = 'retired' WHERE worker_id = 1")
 	assert.ErrorIs(t, renew(t, grant), worker.ErrLeaseLost)
+	assert.Equal(t, "retired", db.Text("SELECT token FROM worker_node_lease WHERE worker_id = 1"))
 }
 
 // Above read committed, a write fails with 40001 if its row changed while it waited.

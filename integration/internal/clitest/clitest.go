@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -79,6 +80,11 @@ type Result struct {
 	Stdout, Stderr string
 	Status         int
 }
+
+// Warnings returns a log without its Info lines, which every run has.
+func Warnings(log string) string { return infoLines.ReplaceAllString(log, "") }
+
+var infoLines = regexp.MustCompile(`(?m)^time=\S+ level=INFO .*\n`)
 
 // Finish runs cmd to its end.
 func Finish(t *testing.T, cmd *exec.Cmd) Result {
