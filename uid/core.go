@@ -105,8 +105,8 @@ func (c *core) stats() Stats {
 func (c *core) available(now time.Time) (ids int64, moreIn time.Duration) {
 	present := c.scale.ticks.At(now.UnixMilli())
 	ticks, moreIn := c.gate.Open(present, now)
-	if c.gate.Closed() || c.queue.busy() {
-		return 0, moreIn
+	if c.gate.Closed() {
+		return 0, 0
 	}
 	buffered := c.ring.Len()
 	current := min(buffered, max(c.gate.Next()-present, 0)<<c.scale.seqBits) // past ticks may be dropped at any moment

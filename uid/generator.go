@@ -65,9 +65,10 @@ type Stats struct {
 	Buffered int64 // IDs in the ring; zero for a DefaultGenerator
 	Capacity int64 // IDs in a full ring; zero for a DefaultGenerator
 
-	// What the clock allows, if the worker store keeps up. A caller can pace a batch by these.
+	// What the clock allows, if the worker store keeps up and no other caller comes first.
+	// A caller can pace a batch by these.
 	Available   int64         // IDs that can be had now without waiting, at least
-	MoreIn      time.Duration // until the clock allows another tick; zero if the rate has no limit
+	MoreIn      time.Duration // until the clock allows another tick; zero if the rate has no limit, or no more will come
 	MorePerTick int64         // IDs that each further tick brings, at least
 
 	// Counts since the start. They never fall.

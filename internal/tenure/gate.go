@@ -83,11 +83,11 @@ func (g *Gate) Admit(from int64, now time.Time) (tick, worker int64, s Stall) {
 }
 
 // Open returns how many ticks from the tick from on the clock allows now, and how long it
-// takes to allow one more. That time is zero if the lead has no cap. It admits nothing.
+// takes to allow one more. That time is zero if it allows all that are left. It admits nothing.
 func (g *Gate) Open(from int64, now time.Time) (ticks int64, moreIn time.Duration) {
 	cfg, first := &g.tenure.cfg, max(from, g.next, g.First())
 	end := max(cfg.Ticks.At(now.UnixMilli()+cfg.MaxLeadMs)+1, first)
-	if cfg.MaxLeadMs != NoLeadCap {
+	if end < cfg.Ticks.Count {
 		moreIn = time.UnixMilli(cfg.Ticks.StartMs(end) - cfg.MaxLeadMs).Sub(now)
 	}
 	return max(min(end, cfg.Ticks.Count)-first, 0), moreIn
