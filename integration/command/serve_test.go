@@ -49,7 +49,7 @@ func TestServeCapsTheLead(t *testing.T) {
 		seconds, err := strconv.Atoi(a.Header.Get("Retry-After"))
 		require.NoError(t, err)
 		assert.InDelta(t, time.Until(epoch.Add(time.Hour)).Seconds(), seconds, 30, "until the next tick")
-		assert.Contains(t, a.Body, "MaxLead reached (24h")
+		assert.Contains(t, a.Body, "MaxLead reached")
 	}
 }
 

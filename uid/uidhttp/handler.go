@@ -2,34 +2,38 @@
 //
 //	GET or POST /             {"id":"2195097577689344"}
 //	GET or POST /ids?count=N  {"ids":["…"]}, for N from 1 to 100,000
+//	/api/snowflake/get/{key}  2195097577689344, for any method and key
 //	GET /parse/{id}           {"id":"…","time":"…","worker":1,"sequence":0}
 //	GET /layout               {"layout":"…","timeBits":30,…}
 //	GET /healthz              {"status":"ok"}, or 503 if no ID can be issued
 //	GET /livez                {"status":"ok"}, without drawing an ID
 //
-// The root answers as genid.js does. That server answers on every path, so only
-// those of its clients that call / work unchanged.
+// The first two take format=text, for one ID a line, and shard=S&shards=N, for IDs with
+// id % N == S. Each of those uses up N of the generator's IDs, and a request may use up
+// 10,000,000.
 //
-// Errors are {"error":"…"}. A transient lack of IDs is a 503 with Retry-After.
-// No request waits more than 50 seconds for IDs. There is no authentication.
+// The root answers as genid.js does, and /api/snowflake/get as Meituan's Leaf does.
+//
+// Errors are {"error":"…"}. A transient lack of IDs is a 503 with Retry-After. Its text
+// names only the kind of fault, and [log/slog.Default] gets the details, once a minute
+// for each kind. No request waits more than 50 seconds for IDs. There is no authentication.
 //
 // # Batches
 //
 // The rate of a [uid.DefaultGenerator] is limited, and so is that of a cached
-// generator with MaxLead. Batches then leave some IDs for single requests and health
-// checks. A batch that MaxLead has no room for now is refused, and Retry-After says
-// when there will be room. A batch that is larger than the generator can ever give at
-// once is drawn as ticks come; if that would take over 45 seconds, it is refused too.
-// A batch is refused before it draws IDs, and RejectedTake has no part in that.
+// generator with MaxLead. Batches, and requests for a shard, then leave some IDs for
+// single requests and health checks. A batch that MaxLead has no room for now is
+// refused, and Retry-After says when there will be room. A batch that is larger than the
+// generator can ever give at once is drawn as ticks come; if that would take over 45
+// seconds, it is refused too. A batch is refused before it draws IDs, and RejectedTake
+// has no part in that.
 package uidhttp
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,110 +46,96 @@ const (
 
 	// healthTimeout outlasts the wait for the next one-second tick.
 	healthTimeout = 2 * time.Second
+
+	jsonType = "application/json"
+	textType = "text/plain; charset=utf-8"
 )
 
 // New returns a handler that serves IDs from g. Mount it below a path with
 // [http.StripPrefix]. Cap a cached generator's lead, or a client in a loop can use
 // up the layout's time.
-func New(g uid.Generator) http.Handler { return handler{g, newPacer(g)} }
+//
+// As a ServeMux does, the handler sets the request's Pattern to the route that it matched.
+func New(g uid.Generator) http.Handler { return &handler{g, newPacer(g), newFaultLog()} }
 
 type handler struct {
 	gen   uid.Generator
-	pacer *pacer // nil if batches need no pacing
+	pacer *pacer
+	log   *faultLog
 }
+
+type route struct {
+	pattern string   // a wildcard at its end matches the rest of the path
+	methods []string // nil for any
+	serve   func(*handler, http.ResponseWriter, *http.Request)
+}
+
+var (
+	get       = []string{http.MethodGet, http.MethodHead}
+	getOrPost = []string{http.MethodGet, http.MethodHead, http.MethodPost}
+
+	routes = []route{
+		{"/", getOrPost, (*handler).root},
+		{"/ids", getOrPost, (*handler).ids},
+		{"/api/snowflake/get/{key}", nil, (*handler).leaf},
+		{"/parse/{id}", get, (*handler).parse},
+		{"/layout", get, (*handler).layout},
+		{"/healthz", get, (*handler).health},
+		{"/livez", get, (*handler).live},
+	}
+)
 
 // ServeHTTP routes by hand: ServeMux answers a wrong path or method in plain text.
-func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	path := strings.TrimPrefix(r.URL.Path, "/")
-	switch text, parse := strings.CutPrefix(path, "parse/"); {
-	case path == "":
-		if allow(w, r, true) {
-			h.one(w, r)
-		}
-	case path == "ids":
-		if allow(w, r, true) {
-			h.many(w, r)
-		}
-	case parse:
-		if allow(w, r, false) {
-			h.parse(w, text)
-		}
-	case path == "healthz":
-		if allow(w, r, false) {
-			h.health(w, r)
-		}
-	case path == "livez":
-		if allow(w, r, false) {
-			reply(w, http.StatusOK, map[string]string{"status": "ok"})
-		}
-	case path == "layout":
-		if allow(w, r, false) {
-			reply(w, http.StatusOK, describe(h.gen.Layout()))
-		}
-	default:
-		fail(w, http.StatusNotFound, errors.New("no such path; want /, /ids?count=N, /parse/{id}, /layout, /healthz or /livez"))
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	path := strings.TrimPrefix(r.URL.Path, "/") // StripPrefix may have taken it
+	i := slices.IndexFunc(routes, func(to route) bool {
+		prefix, _, wildcard := strings.Cut(to.pattern[1:], "{")
+		return path == prefix || wildcard && strings.HasPrefix(path, prefix)
+	})
+	if i < 0 {
+		fail(w, http.StatusNotFound, "no such path; want /, /ids?count=N, /api/snowflake/get/{key}, /parse/{id}, /layout, /healthz or /livez")
+		return
 	}
-}
-
-func allow(w http.ResponseWriter, r *http.Request, post bool) bool {
-	if r.Method == http.MethodGet || r.Method == http.MethodHead || post && r.Method == http.MethodPost {
-		return true
+	to := &routes[i]
+	r.Pattern = to.pattern
+	if to.methods != nil && !slices.Contains(to.methods, r.Method) {
+		methods := strings.Join(to.methods, ", ")
+		w.Header().Set("Allow", methods)
+		fail(w, http.StatusMethodNotAllowed, "method not allowed; want "+methods)
+	} else if skipBody(w, r) {
+		to.serve(h, w, r)
 	}
-	methods := "GET, HEAD"
-	if post {
-		methods += ", POST"
-	}
-	w.Header().Set("Allow", methods)
-	fail(w, http.StatusMethodNotAllowed, fmt.Errorf("method not allowed; want %s", methods))
-	return false
 }
 
 // health draws an ID, which is the only proof that one can be issued.
-func (h handler) health(w http.ResponseWriter, r *http.Request) {
+func (h *handler) health(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
 	defer cancel()
 	if err := h.gen.Fill(ctx, make([]uid.ID, 1)); err != nil {
-		h.unavailable(ctx, w, err, http.StatusServiceUnavailable)
+		h.unavailable(w, err, http.StatusServiceUnavailable)
 		return
 	}
+	h.live(w, r)
+}
+
+func (*handler) live(w http.ResponseWriter, _ *http.Request) {
 	reply(w, http.StatusOK, map[string]string{"status": "ok"})
 }
 
-// unavailable reports a failure to draw IDs under ctx. Only the layout's end is
-// permanent, and it gets the status ended.
-func (h handler) unavailable(ctx context.Context, w http.ResponseWriter, err error, ended int) {
-	if errors.Is(err, uid.ErrTimeExhausted) {
-		fail(w, ended, err)
-		return
-	}
-	wait := time.Second
-	if refused, ok := errors.AsType[refusal](err); ok {
-		wait = max(wait, refused.retryAfter)
-	} else if h.pacer != nil && errors.Is(err, uid.ErrMaxLead) {
-		wait = max(wait, h.pacer.until(1, h.gen.Stats().Lead))
-	} else if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
-		err = fmt.Errorf("the generator did not give the IDs in time: %w", err)
-	} else if errors.Is(err, context.Canceled) && ctx.Err() != nil {
-		err = context.Cause(ctx) // a server that shuts down can give one
-	}
-	w.Header().Set("Retry-After", fmt.Sprintf("%.0f", math.Ceil(wait.Seconds())))
-	fail(w, http.StatusServiceUnavailable, err)
-}
-
-func fail(w http.ResponseWriter, status int, err error) {
+func fail(w http.ResponseWriter, status int, message string) {
 	w.Header().Set("X-Content-Type-Options", "nosniff") // the message can quote the request
-	reply(w, status, map[string]string{"error": err.Error()})
+	reply(w, status, map[string]string{"error": message})
 }
 
 func reply[T uid.Parts | layoutReply | map[string]string](w http.ResponseWriter, status int, body T) {
-	setHeaders(w)
+	setHeaders(w, jsonType)
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
 }
 
 // setHeaders does what two calls of Header.Set would, in one allocation.
 // A cached reply would be a duplicate ID.
-func setHeaders(w http.ResponseWriter) {
-	header, values := w.Header(), []string{"application/json", "no-store"}
+func setHeaders(w http.ResponseWriter, contentType string) {
+	header, values := w.Header(), []string{contentType, "no-store"}
 	header["Content-Type"], header["Cache-Control"] = values[0:1:1], values[1:2:2]
 }

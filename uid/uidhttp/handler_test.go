@@ -3,8 +3,8 @@ package uidhttp_test
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -15,10 +15,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/uid/uidhttp"
 	"github.com/uidgen/uidgen/uid/uidtest"
 )
+
+func TestMain(m *testing.M) {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	m.Run()
+}
 
 func ExampleNew() {
 	mux := http.NewServeMux()
@@ -70,6 +76,26 @@ func TestRoutes(t *testing.T) {
 		{"GET /ids?count=100001", 400, badCount},
 		{"GET /ids?count=1000000000000000000000", 400, badCount},
 		{"GET /ids?count=1&count=2", 400, badCount},
+		{"GET /?format=json&a=%zz", 200, one},
+		{"GET /?format=xml", 400, "want json or text"},
+		{"GET /?format=", 400, "want json or text"},
+		{"GET /ids?count=1&format=text&format=json", 400, "want json or text"},
+		{"GET /?shard=3&shards=16", 200, `{"id":"270892177293320195"}`},
+		{"GET /?Shard=+03&SHARDS=16", 200, `{"id":"270892177293320195"}`},
+		{"GET /ids?count=2&shard=3&shards=16", 200, `{"ids":["270892177293320195","270892177293320211"]}`},
+		{"GET /?shard=0&shards=1", 200, one},
+		{"GET /?shard=3", 400, "both shard and shards"},
+		{"GET /ids?count=1&shards=3", 400, "both shard and shards"},
+		{"GET /?shard=&shards=", 400, "shard must be one whole number"},
+		{"GET /?shard=1&shards=0x10", 400, "shards must be one whole number"},
+		{"GET /?shard=1&shard=2&shards=4", 400, "shard must be one whole number"},
+		{"GET /?shard=1;shards=4", 400, "malformed"},
+		{"GET /?shard=4&shards=4", 400, "want 0 to 3"},
+		{"GET /?shard=-1&shards=4", 400, "want 0 to 3"},
+		{"GET /?shard=0&shards=0", 400, "want 1 to 4096"},
+		{"GET /?shard=0&shards=4097", 400, "want 1 to 4096"},
+		{"HEAD /ids?count=100000&shard=0&shards=101", 400, "10000000 at most"},
+		{"GET /api/segment/get/a", 404, "no such path"},
 		{"GET /parse/-5", 400, "negative"},
 		{"GET /parse/%3Cscript%3E", 400, `\u003cscript\u003e`},
 		{"GET /favicon.ico", 404, "no such path"},
@@ -85,53 +111,49 @@ func TestRoutes(t *testing.T) {
 	}
 }
 
-func TestBatchesAreTheGeneratorsIDs(t *testing.T) {
-	for _, count := range []int{1, 2, 1023, 1024, 1025, 2977, 2978, 2979, 100_000} {
-		want := make([]uid.ID, count)
-		require.NoError(t, uidtest.New().Fill(t.Context(), want))
-		var got struct{ IDs []uid.ID }
-		w := call(t.Context(), uidtest.New(), fmt.Sprint("GET /ids?count=", count))
-		require.NoError(t, json.Unmarshal(w.Body.Bytes(), &got))
-		require.Equal(t, fmt.Sprint(w.Body.Len()), w.Header().Get("Content-Length"))
-		require.Equal(t, want, got.IDs)
-	}
-}
-
-// A failing generator gives out after a number of IDs.
-type failing struct {
-	uid.Generator
-	after int64
-	err   error
-}
-
-func (f failing) Fill(ctx context.Context, dst []uid.ID) error {
-	if f.Stats().Issued >= f.after {
-		return f.err
-	}
-	return f.Generator.Fill(ctx, dst)
-}
-
-func TestLackOfIDs(t *testing.T) {
-	for _, tt := range []struct {
-		request    string
-		after      int64
-		err        error
-		status     int
-		retryAfter string
-	}{
-		{"GET /", 0, uid.ErrBufferEmpty, 503, "1"},
-		{"GET /", 0, errors.New("store is down"), 503, "1"},
-		{"GET /ids?count=100000", 90_000, uid.ErrClockBackwards, 503, "1"},
-		{"GET /healthz", 0, uid.ErrClosed, 503, "1"},
-		{"GET /", 0, uid.ErrTimeExhausted, 500, ""},
-		{"GET /healthz", 0, uid.ErrTimeExhausted, 503, ""},
+func TestTextReplies(t *testing.T) {
+	const first, second = "270892177293320192", "270892177293320193"
+	for request, want := range map[string]string{
+		"GET /?format=text":                    first + "\n",
+		"POST /?format=+Text&shard=1&shards=2": second + "\n",
+		"GET /ids?count=2&format=text":         first + "\n" + second + "\n",
+		"GET /api/snowflake/get/orders":        first,
+		"PUT /api/snowflake/get/a.b?format=x":  first,
+		"DELETE /api/snowflake/get/%E5%8F%B6/": first,
 	} {
-		w := call(t.Context(), failing{uidtest.New(), tt.after, tt.err}, tt.request)
-		assert.Equal(t, tt.status, w.Code)
-		assert.Equal(t, tt.retryAfter, w.Header().Get("Retry-After"))
-		assert.JSONEq(t, fmt.Sprintf(`{"error":%q}`, tt.err), w.Body.String())
+		w := call(t.Context(), uidtest.New(), request)
+		assert.Equal(t, http.StatusOK, w.Code, request)
+		assert.Equal(t, want, w.Body.String(), request)
+		assert.Equal(t, "text/plain; charset=utf-8", w.Header().Get("Content-Type"), request)
+		assert.Equal(t, "no-store", w.Header().Get("Cache-Control"), request)
 	}
 }
+
+// The counts lie around those of one draw and of one write.
+func TestBatchesAreTheGeneratorsIDs(t *testing.T) {
+	for _, count := range []int{1, 2, 1023, 1024, 1025, 2978, 2979, testsize.Pick(9000, 100_000)} {
+		for _, shards := range []int{1, 3} {
+			reference := uidtest.New().(*uidtest.Generator)
+			var ids []string
+			for range count {
+				id, _ := reference.NextInShard(t.Context(), shards-1, shards)
+				ids = append(ids, id.String())
+			}
+			for format, want := range map[string]string{
+				"json": `{"ids":["` + strings.Join(ids, `","`) + "\"]}\n",
+				"text": strings.Join(ids, "\n") + "\n",
+			} {
+				request := fmt.Sprintf("GET /ids?count=%d&format=%s&shard=%d&shards=%d", count, format, shards-1, shards)
+				w := call(t.Context(), embedding{uidtest.New()}, request)
+				require.True(t, want == w.Body.String(), request)
+				require.Equal(t, fmt.Sprint(len(want)), w.Header().Get("Content-Length"), request)
+			}
+		}
+	}
+}
+
+// An embedding generator has only the methods of the interface.
+type embedding struct{ uid.Generator }
 
 func TestNoIDsForAClientThatHasGone(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
@@ -144,7 +166,7 @@ func TestNoIDsForAClientThatHasGone(t *testing.T) {
 
 func TestRequestsThatDrawNothing(t *testing.T) {
 	g := uidtest.New()
-	for _, request := range []string{"HEAD /ids?count=100000", "GET /livez", "GET /layout"} {
+	for _, request := range []string{"HEAD /ids?count=100000&shard=0&shards=100", "HEAD /?shard=0&shards=2", "GET /livez", "GET /layout"} {
 		assert.Equal(t, http.StatusOK, call(t.Context(), g, request).Code, request)
 	}
 	assert.Zero(t, g.Stats().Issued)
@@ -172,8 +194,8 @@ func TestEveryWaitEndsWithAReply(t *testing.T) {
 			assert.Contains(t, w.Body.String(), "did not give the IDs in time", request)
 		}
 
-		ctx, cancel := context.WithCancelCause(t.Context())
-		time.AfterFunc(time.Second, func() { cancel(errors.New("shutting down")) })
-		assert.JSONEq(t, `{"error":"shutting down"}`, call(ctx, stuck{uidtest.New()}, "GET /").Body.String())
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Second, cancel)
+		assert.Contains(t, call(ctx, stuck{uidtest.New()}, "GET /").Body.String(), "the server is shutting down")
 	})
 }

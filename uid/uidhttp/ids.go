@@ -1,31 +1,24 @@
 package uidhttp
 
+// The routes that give IDs.
+
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
-	"strings"
 	"sync"
 
+	"github.com/uidgen/uidgen/internal/batch"
 	"github.com/uidgen/uidgen/internal/decimal"
 	"github.com/uidgen/uidgen/uid"
 )
 
+// A batch holds one scratch, whatever its count.
 const (
-	maxCount = 100_000
-
-	// A request to /ids holds one scratch, whatever its count.
 	drawSize  = 1024
 	writeSize = 64 << 10
-
-	listStart, listEnd = `{"ids":[`, "]}\n"
-	maxItem            = len(`"9223372036854775807",`)
-	itemsPerWrite      = int64((writeSize - len(listStart+listEnd)) / maxItem)
 )
-
-var listItem = decimal.Format{Before: `"`, After: `",`}
 
 type scratch struct {
 	ids  [drawSize]uid.ID
@@ -34,88 +27,94 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
+// A form is the text of a reply. In its last item, end takes the place of item.After.
+type form struct {
+	contentType, start string
+	item               decimal.Format
+	end                string
+}
+
+var (
+	jsonOne  = form{jsonType, `{"id":"`, decimal.Format{}, "\"}\n"}
+	jsonList = form{jsonType, `{"ids":[`, decimal.Format{Before: `"`, After: `",`}, "\"]}\n"}
+	lines    = form{textType, "", decimal.Format{After: "\n"}, "\n"}
+	digits   = form{contentType: textType}
+)
+
+// itemsPerWrite leaves room in a scratch for the start and the end of any form.
+const itemsPerWrite = int64((writeSize - len(`{"ids":[]}`+"\n")) / len(`"9223372036854775807",`))
+
+func (h *handler) root(w http.ResponseWriter, r *http.Request) {
+	if r.URL.RawQuery == "" {
+		h.one(w, r, jsonOne)
+	} else {
+		h.query(w, r, false, jsonOne)
+	}
+}
+
+func (h *handler) ids(w http.ResponseWriter, r *http.Request)  { h.query(w, r, true, jsonList) }
+func (h *handler) leaf(w http.ResponseWriter, r *http.Request) { h.one(w, r, digits) }
+
+// query gives what the query asks for, in the form f unless it asks for text.
+func (h *handler) query(w http.ResponseWriter, r *http.Request, counted bool, f form) {
+	o, err := parseOrder(r.URL.RawQuery, counted, h.gen.Layout())
+	if o.text {
+		f = lines
+	}
+	switch {
+	case err != nil:
+		fail(w, http.StatusBadRequest, err.Error())
+	case r.Method == http.MethodHead && (counted || o.shard != batch.AnyShard): // nobody would see the IDs
+		setHeaders(w, f.contentType)
+	case counted || o.shard != batch.AnyShard:
+		h.many(w, r, &batch.Batch{Shard: o.shard, Left: o.count}, f)
+	default:
+		h.one(w, r, f)
+	}
+}
+
 // one answers with one ID. It calls Fill, which unlike Next stops for a client that has gone.
-func (h handler) one(w http.ResponseWriter, r *http.Request) {
+func (h *handler) one(w http.ResponseWriter, r *http.Request, f form) {
 	ctx, cancel := context.WithTimeout(r.Context(), drawTimeout)
 	defer cancel()
 	var id [1]uid.ID
 	if err := h.gen.Fill(ctx, id[:]); err != nil {
-		h.unavailable(ctx, w, err, http.StatusInternalServerError)
+		h.unavailable(w, err, http.StatusInternalServerError)
 		return
 	}
-	text := strconv.AppendInt(append(make([]byte, 0, 32), `{"id":"`...), int64(id[0]), 10)
-	setHeaders(w)
-	_, _ = w.Write(append(text, "\"}\n"...)) // fails only if the client has gone
+	text := strconv.AppendInt(append(make([]byte, 0, 32), f.start...), int64(id[0]), 10)
+	setHeaders(w, f.contentType)
+	_, _ = w.Write(append(text, f.end...)) // fails only if the client has gone
 }
 
 // many draws all the IDs before it writes any, so that a failure gets a proper status.
-func (h handler) many(w http.ResponseWriter, r *http.Request) {
-	values := r.URL.Query()["count"]
-	count, err := strconv.ParseInt(strings.TrimSpace(strings.Join(values, ",")), 10, 64)
-	if err != nil || count < 1 || count > maxCount {
-		fail(w, http.StatusBadRequest, fmt.Errorf("count must be one whole number from 1 to %d, as in /ids?count=100", maxCount))
-		return
-	}
-	if r.Method == http.MethodHead { // nobody would see the IDs
-		setHeaders(w)
-		return
-	}
-
+func (h *handler) many(w http.ResponseWriter, r *http.Request, b *batch.Batch, f form) {
 	ctx, cancel := context.WithTimeout(r.Context(), drawTimeout)
 	defer cancel()
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
-	b := &batch{gen: h.gen, buf: s.ids[:], left: count}
-	if h.pacer == nil || count == 1 {
-		for b.left > 0 && err == nil {
-			err = b.draw(ctx, b.left)
-		}
-	} else {
-		err = h.pacer.draw(ctx, b)
-	}
-
-	switch {
+	switch err := h.pacer.draw(ctx, b, s.ids[:]); {
 	case err == nil:
-		writeList(w, b.runs, s.text[:0])
+		f.write(w, b, s.text[:0])
 	case errors.Is(err, errTooLarge):
-		fail(w, http.StatusBadRequest, err)
+		fail(w, http.StatusBadRequest, err.Error())
 	default:
-		h.unavailable(ctx, w, err, http.StatusInternalServerError)
+		h.unavailable(w, err, http.StatusInternalServerError)
 	}
 }
 
-// A batch holds one request's IDs as runs of consecutive ones. Generators issue
-// long runs, so a reply that waits for a slow client costs little memory.
-type batch struct {
-	gen  uid.Generator
-	buf  []uid.ID
-	runs []decimal.Run
-	left int64 // IDs still to draw
-}
-
-// draw adds up to n IDs, and no more than fit in the buffer.
-func (b *batch) draw(ctx context.Context, n int64) error {
-	ids := b.buf[:min(n, b.left, int64(len(b.buf)))]
-	if err := b.gen.Fill(ctx, ids); err != nil {
-		return err
+// write states the reply's length, since each write of a chunked reply would take two
+// system calls.
+func (f form) write(w http.ResponseWriter, b *batch.Batch, text []byte) {
+	size := int64(len(f.start) - len(f.item.After) + len(f.end))
+	for run := range b.Runs() {
+		size += f.item.Len(run)
 	}
-	b.runs = decimal.AppendRuns(b.runs, ids)
-	b.left -= int64(len(ids))
-	return nil
-}
-
-// writeList states the reply's length, since each write of a chunked reply would
-// take two system calls.
-func writeList(w http.ResponseWriter, runs []decimal.Run, text []byte) {
-	size := int64(len(listStart+listEnd) - len(","))
-	for _, run := range runs {
-		size += listItem.Len(run)
-	}
-	setHeaders(w)
+	setHeaders(w, f.contentType)
 	w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
 
-	text, room := append(text, listStart...), itemsPerWrite
-	for _, run := range runs {
+	text, room := append(text, f.start...), itemsPerWrite
+	for run := range b.Runs() {
 		for run.Count > 0 {
 			if room == 0 {
 				if _, err := w.Write(text); err != nil {
@@ -124,9 +123,9 @@ func writeList(w http.ResponseWriter, runs []decimal.Run, text []byte) {
 				text, room = text[:0], itemsPerWrite
 			}
 			n := min(run.Count, room)
-			text = listItem.Append(text, decimal.Run{First: run.First, Count: n})
+			text = f.item.Append(text, decimal.Run{First: run.First, Count: n})
 			run.First, run.Count, room = run.First+n, run.Count-n, room-n
 		}
 	}
-	_, _ = w.Write(append(text[:len(text)-len(",")], listEnd...))
+	_, _ = w.Write(append(text[:len(text)-len(f.item.After)], f.end...))
 }

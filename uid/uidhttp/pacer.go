@@ -1,12 +1,15 @@
 package uidhttp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync/atomic"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/batch"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -16,152 +19,154 @@ const (
 
 	// longestWait is for any other batch. It leaves room for the IDs that others take meanwhile.
 	longestWait = drawTimeout - 5*time.Second
+
+	// shortTick is a wait that a request for one ID can afford.
+	shortTick = 10 * time.Millisecond
 )
 
 var errTooLarge = errors.New("count is too large")
 
 // A refusal turns a batch away until it can be served.
 type refusal struct {
-	error
+	cause      error
 	retryAfter time.Duration
 }
 
+func (r refusal) Error() string { return fmt.Sprintf("%v: retry in %v", r.cause, r.retryAfter) }
+func (r refusal) Unwrap() error { return r.cause }
+
 // A pacer keeps batches from taking the IDs that single requests need.
 //
-// A batch that is in stock is drawn at once. Any other joins a line, and is drawn
-// as ticks come. If it would wait too long, it is refused before it draws anything.
+// A batch that the generator can give now is drawn at once. Any other joins a line, and
+// is drawn as ticks come. If it would wait too long, it is refused before it draws anything.
+//
+// Counts of IDs are floats, since a long MaxLead on a wide layout overflows an int64.
 type pacer struct {
-	supply
-	gen     uid.Generator
-	epochMs int64
+	gen       uid.Generator
+	tick      time.Duration
+	borrowed  float64 // the IDs of the whole ticks within MaxLead
+	spare     float64 // the IDs that no batch may take
+	lineSpare float64 // what the line leaves: a little more, so that small batches can pass it
+	lineRate  float64 // what the line gets of each new tick
+	step      float64 // what a batch may take even if the generator has to wait for it
 
-	line   gate         // held by the first batch in line
-	queued atomic.Int64 // the IDs that the line still needs
-
-	drawing gate  // held from a look at the stock until the IDs are drawn; guards the rest
-	nowTick int64 // a default generator reports no stock, so the pacer counts
-	drawn   int64 // what batches have drawn in that tick
+	drawing fairLock     // held from a look at the generator's Stats until the IDs are drawn
+	line    fairLock     // held by the first batch in line
+	queued  atomic.Int64 // what the batches in line still cost
 }
 
-// newPacer returns nil for a generator whose rate has no known limit.
 func newPacer(g uid.Generator) *pacer {
-	maxLead := g.Stats().MaxLead
-	if _, isDefault := g.(*uid.DefaultGenerator); !isDefault && maxLead == 0 {
-		return nil
+	l, s := g.Layout(), g.Stats()
+	tick, perTick := cmp.Or(l.Tick, time.Second), math.Ldexp(1, l.SeqBits)
+	p := &pacer{
+		gen: g, tick: tick, borrowed: float64(s.MaxLead/tick) * perTick, lineRate: perTick,
+		drawing: make(fairLock, 1), line: make(fairLock, 1),
 	}
-	l := g.Layout()
-	return &pacer{
-		supply: newSupply(l, maxLead), gen: g, epochMs: l.Epoch.UnixMilli(),
-		line: make(gate, 1), drawing: make(gate, 1),
+	if s.MaxLead == 0 && tick <= shortTick { // single requests wait for the next tick, and are served first
+		p.step = perTick * float64(shortTick/tick)
+		return p
 	}
+	p.spare = math.Floor(min((p.borrowed+perTick)/4, perTick*float64(time.Minute)/float64(tick)))
+	p.lineSpare = p.spare * 5 / 4
+	if p.borrowed == 0 { // spare IDs lapse with their tick
+		p.lineRate = float64(s.MorePerTick) - p.lineSpare
+	}
+	return p
 }
 
-// draw completes b, or says why it cannot.
-func (p *pacer) draw(ctx context.Context, b *batch) error {
+// draw completes b by way of buf, or says why it cannot.
+func (p *pacer) draw(ctx context.Context, b *batch.Batch, buf []uid.ID) error {
+	unlimited := math.Inf(1)
+	if b.Cost() == 1 || p.gen.Stats().MoreIn == 0 {
+		return p.take(ctx, b, buf, unlimited)
+	}
 	err := p.drawing.with(ctx, func() error {
-		for b.left > 0 {
-			stock, lead := p.look()
-			if float64(b.left) > stock-p.spare {
-				return p.join(b.left, stock, lead)
-			}
-			n := b.left
-			if b.runs == nil {
-				n = 1 // a generator reports an inherited lead only once it has issued an ID
-			}
-			if err := p.take(ctx, b, n); err != nil {
-				return err
-			}
+		s := p.gen.Stats()
+		if float64(b.Cost())+p.spare <= p.stock(s) {
+			return p.take(ctx, b, buf, unlimited)
 		}
-		return nil
+		return p.join(b, s)
 	})
-	if err != nil || b.left == 0 {
+	if err != nil || b.Left == 0 {
 		return err
 	}
-	defer func() { p.queued.Add(-b.left) }()
-	return p.line.with(ctx, func() error { return p.drawAsTicksCome(ctx, b) })
+	defer func() { p.queued.Add(-b.Cost()) }()
+	return p.line.with(ctx, func() error { return p.drawAsTicksCome(ctx, b, buf) })
 }
 
-// join puts count IDs in line, or returns the reason to refuse them.
-func (p *pacer) join(count int64, stock float64, lead time.Duration) error {
-	need := float64(count)
-	if most := p.largest(longestWait); need > most {
-		return fmt.Errorf("%w: the layout has %.0f IDs every %v, so %d would take over %v; ask for %.0f at most",
-			errTooLarge, p.perTick, p.tick, count, longestWait, most)
+// join counts b into the line, or returns the reason to refuse it.
+func (p *pacer) join(b *batch.Batch, s uid.Stats) error {
+	cost, shards := float64(b.Cost()), float64(b.Shard.Of)
+	whenIdle := p.borrowed + float64(s.MorePerTick) - p.lineSpare
+	most := math.Floor(whenIdle/shards) + math.Floor(p.lineRate/shards)*float64(longestWait/p.tick)
+	if most = max(most, 1); float64(b.Left) > most {
+		return fmt.Errorf("%w: at this layout's rate, %d IDs would take over %v; ask for %.0f at most", errTooLarge, b.Left, longestWait, most)
 	}
-	wait := p.until(float64(p.queued.Load())+need+p.lineSpare()-stock, lead)
-	switch fitsAtOnce := need+p.spare <= p.lent(0); {
-	case fitsAtOnce && wait > patience:
-		wait = p.until(float64(p.queued.Load())+need+p.spare-stock, lead)
-		return refusal{fmt.Errorf("%w (%v): there is no room for %d IDs now; try later, or ask for fewer",
-			uid.ErrMaxLead, p.maxLead, count), wait}
+	need := float64(p.queued.Load()) + cost
+	switch wait := p.until(need+p.lineSpare, s); {
+	case wait > patience && cost+p.spare <= p.borrowed:
+		return refusal{uid.ErrMaxLead, p.until(need+p.spare, s)}
 	case wait > longestWait:
-		return refusal{fmt.Errorf("%d IDs would take %v now, and a batch may take %v; try later, or ask for fewer",
-			count, wait.Round(time.Second), longestWait), wait - longestWait + p.tick}
+		return refusal{errLongLine, wait - longestWait + p.tick}
 	}
-	p.queued.Add(count)
+	p.queued.Add(b.Cost())
 	return nil
 }
 
-func (p *pacer) drawAsTicksCome(ctx context.Context, b *batch) error {
-	poll := min(max(p.tick/10, time.Millisecond), 100*time.Millisecond)
-	for lastDraw := time.Now(); b.left > 0; {
-		before := b.left
+func (p *pacer) drawAsTicksCome(ctx context.Context, b *batch.Batch, buf []uid.ID) error {
+	for {
+		var more <-chan time.Time
 		err := p.drawing.with(ctx, func() error {
-			stock, _ := p.look()
-			room := int64(min(stock-p.lineSpare(), maxCount))
-			if room < 1 && time.Since(lastDraw) <= p.tick+poll {
-				return nil
-			}
-			// After a whole tick with no room, draw one ID anyway. That makes a generator
-			// with no schedule refill its ring, and one that has failed tell why.
-			err := p.take(ctx, b, max(room, 1))
-			p.queued.Add(b.left - before)
-			lastDraw = time.Now()
-			return err
+			s, before := p.gen.Stats(), b.Cost()
+			defer func() { p.queued.Add(b.Cost() - before) }()
+			more = time.After(s.MoreIn)
+			return p.take(ctx, b, buf, p.stock(s)-p.lineSpare)
 		})
-		if err != nil && !errors.Is(err, uid.ErrMaxLead) { // others took the IDs first
+		if b.Left == 0 || err != nil && !errors.Is(err, uid.ErrMaxLead) { // ErrMaxLead: others took the IDs first
 			return err
 		}
-		if b.left == before {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(poll):
-			}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-more:
+		}
+	}
+}
+
+// stock returns how many IDs a batch can have now, the spare ones included.
+func (p *pacer) stock(s uid.Stats) float64 {
+	if s.MoreIn == 0 { // waiting brings no more, so let the generator say if it has too few
+		return math.Inf(1)
+	}
+	return max(float64(s.Available), p.step)
+}
+
+// until returns how long it takes for n IDs to be in stock.
+func (p *pacer) until(n float64, s uid.Stats) time.Duration {
+	ticks := math.Ceil((n - p.stock(s)) / p.lineRate)
+	if ticks <= 0 {
+		return 0
+	}
+	return s.MoreIn + time.Duration(ticks-1)*p.tick
+}
+
+// take draws until b is complete, or it has drawn limit IDs.
+func (p *pacer) take(ctx context.Context, b *batch.Batch, buf []uid.ID, limit float64) error {
+	for ; b.Left > 0 && limit >= 1; limit -= float64(len(buf)) {
+		if err := b.Draw(ctx, p.gen, buf[:int(min(limit, float64(len(buf))))]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// look returns how many IDs the generator can give now, and its lead.
-func (p *pacer) look() (stock float64, lead time.Duration) {
-	if p.maxLead > 0 {
-		stats := p.gen.Stats()
-		return p.stock(stats), stats.Lead
-	}
-	if p.pacesItself() {
-		return p.perTick * float64(shortTick/p.tick), 0
-	}
-	if tick := (time.Now().UnixMilli() - p.epochMs) / p.tick.Milliseconds(); tick != p.nowTick {
-		p.nowTick, p.drawn = tick, 0
-	}
-	return p.perTick - float64(p.drawn), 0
-}
+// A fairLock is given in order of arrival, and the wait for it can be cancelled.
+type fairLock chan struct{}
 
-func (p *pacer) take(ctx context.Context, b *batch, n int64) error {
-	before := b.left
-	err := b.draw(ctx, n)
-	p.drawn += before - b.left
-	return err
-}
-
-// A gate is a lock that is given in order of arrival, and whose wait can be cancelled.
-type gate chan struct{}
-
-func (g gate) with(ctx context.Context, f func() error) error {
+func (l fairLock) with(ctx context.Context, f func() error) error {
 	select {
-	case g <- struct{}{}:
-		defer func() { <-g }()
+	case l <- struct{}{}:
+		defer func() { <-l }()
 		return f()
 	case <-ctx.Done():
 		return ctx.Err()

@@ -1,6 +1,7 @@
 package uidhttp_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/uid/uidhttp"
 	"github.com/uidgen/uidgen/worker"
@@ -25,13 +27,15 @@ import (
 
 // A setup is a generator's settings. Without MaxLead it is a default generator.
 type setup struct {
+	timeBits int // 24 by default
 	seqBits  int
 	tick     time.Duration
 	cfg      uid.CachedConfig
 	assigner worker.Assigner
 }
 
-// A service is a handler on a real generator, for use in a synctest bubble.
+// A service is a handler on a real generator, for use in a synctest bubble. The handler
+// cannot tell the generator's type.
 type service struct {
 	t       *testing.T
 	gen     uid.Generator
@@ -39,7 +43,7 @@ type service struct {
 }
 
 func (s setup) start(t *testing.T) service {
-	layout := uid.Layout{TimeBits: 24, WorkerBits: 4, SeqBits: s.seqBits, Tick: s.tick, Epoch: time.Now().Add(-time.Minute)}
+	layout := uid.Layout{TimeBits: cmp.Or(s.timeBits, 24), WorkerBits: 4, SeqBits: s.seqBits, Tick: s.tick, Epoch: time.Now().Add(-time.Minute)}
 	quiet := slog.New(slog.DiscardHandler)
 	if s.assigner == nil {
 		s.assigner = grant(worker.Grant{ID: 1, Disposable: true})
@@ -54,7 +58,7 @@ func (s setup) start(t *testing.T) service {
 	}
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = g.Close() })
-	return service{t, g, uidhttp.New(g)}
+	return service{t, g, uidhttp.New(embedding{g})}
 }
 
 func grant(g worker.Grant) worker.Assigner {
@@ -80,7 +84,13 @@ func (s service) get(target string) reply {
 
 func (s service) batch(count int) reply { return s.get(fmt.Sprint("/ids?count=", count)) }
 
+// costly asks for a batch that costs 100,000 IDs. A sharded one is quicker to print.
+func (s service) costly() reply {
+	return s.get(testsize.Pick("/ids?count=3125&shard=7&shards=32", "/ids?count=100000"))
+}
+
 func TestAGreedyClientLeavesRoomForOthers(t *testing.T) {
+	span := testsize.Pick(4*time.Second, 40*time.Second)
 	waits, unscheduled := capped(13, time.Second, time.Second), capped(13, time.Second, time.Millisecond)
 	waits.cfg.RejectedTake, unscheduled.cfg.ScheduleInterval = uid.WaitAtMaxLead, -1
 	for name, setup := range map[string]setup{
@@ -96,11 +106,11 @@ func TestAGreedyClientLeavesRoomForOthers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s, end := setup.start(t), time.Now().Add(40*time.Second)
+				s, end := setup.start(t), time.Now().Add(span)
 				var clients sync.WaitGroup
 				clients.Go(func() {
 					for time.Now().Before(end) {
-						r := s.batch(100_000)
+						r := s.costly()
 						assert.True(t, r.status == http.StatusOK || r.status == http.StatusServiceUnavailable && r.took == 0, "%+v", r)
 						time.Sleep(20 * time.Millisecond)
 					}
@@ -116,7 +126,7 @@ func TestAGreedyClientLeavesRoomForOthers(t *testing.T) {
 					})
 				}
 				clients.Wait()
-				assert.Greater(t, s.gen.Stats().Issued, int64(200_000), "the batches go on too")
+				assert.Greater(t, s.gen.Stats().Issued, int64(span.Seconds()*5000), "the batches go on too")
 			})
 		})
 	}
@@ -131,26 +141,26 @@ func TestARefusedBatchDrawsNothingAndIsToldWhenToReturn(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := setup.start(t)
-			for range 3 {
+			for range testsize.Pick(1, 3) {
 				var issued int64
 				r := reply{status: http.StatusOK}
 				for r.status == http.StatusOK {
 					issued = s.gen.Stats().Issued
-					r = s.batch(100_000)
+					r = s.costly()
 				}
 				require.Equal(t, http.StatusServiceUnavailable, r.status, r.body)
 				assert.Contains(t, r.body, "MaxLead reached")
 				assert.Zero(t, r.took)
 				if r.retryAfter > time.Second {
 					time.Sleep(r.retryAfter - time.Second)
-					if early := s.batch(100_000); early.status == http.StatusOK {
+					if early := s.costly(); early.status == http.StatusOK {
 						assert.Positive(t, early.took, "Retry-After was longer than it had to be")
 						continue
 					}
 				}
 				assert.Equal(t, issued, s.gen.Stats().Issued)
 				time.Sleep(time.Second)
-				require.Equal(t, http.StatusOK, s.batch(100_000).status)
+				require.Equal(t, http.StatusOK, s.costly().status)
 			}
 		})
 	}
@@ -176,20 +186,36 @@ func TestABatchThatNeedsTooLongIsRefusedAtOnce(t *testing.T) {
 		capped(10, time.Second, 5*time.Second),
 		capped(10, time.Second, time.Millisecond),
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			s := setup.start(t)
-			r := s.batch(100_000)
-			require.Equal(t, http.StatusBadRequest, r.status, r.body)
-			assert.Zero(t, r.took)
-			assert.Zero(t, s.gen.Stats().Issued)
+		halfTick := 1 << setup.seqBits / 2
+		for _, shards := range []int{1, halfTick - 1, halfTick} {
+			synctest.Test(t, func(t *testing.T) {
+				s := setup.start(t)
+				batch := func(count int) reply {
+					return s.get(fmt.Sprintf("/ids?count=%d&shard=%d&shards=%d", count, shards/2, shards))
+				}
+				r := batch(100_000 / shards)
+				require.Equal(t, http.StatusBadRequest, r.status, r.body)
+				assert.Zero(t, r.took)
+				assert.Zero(t, s.gen.Stats().Issued)
 
-			most, err := strconv.Atoi(regexp.MustCompile(`ask for (\d+) at most`).FindStringSubmatch(r.body)[1])
-			require.NoError(t, err)
-			r = s.batch(most)
-			assert.Equal(t, http.StatusOK, r.status, "%d IDs: %s", most, r.body)
-			assert.Greater(t, r.took, 25*time.Second, "the advice is far too low")
-		})
+				most, err := strconv.Atoi(regexp.MustCompile(`ask for (\d+) at most`).FindStringSubmatch(r.body)[1])
+				require.NoError(t, err)
+				r = batch(most)
+				assert.Equal(t, http.StatusOK, r.status, "%d IDs of %d shards: %s", most, shards, r.body)
+				// With shards it counts only on those IDs of a tick that are sure to fit.
+				assert.Greater(t, r.took, 25*time.Second/time.Duration(min(shards, 2)), "the advice is far too low")
+			})
+		}
 	}
+}
+
+func TestRequestsForAShardLeaveRoomForOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := capped(6, time.Hour, 3*time.Hour).start(t)
+		for s.get("/?shard=0&shards=2").status == http.StatusOK {
+		}
+		assert.Equal(t, http.StatusOK, s.get("/healthz").status)
+	})
 }
 
 func TestTheLineTakesOnlyWhatItCanServe(t *testing.T) {
@@ -198,7 +224,7 @@ func TestTheLineTakesOnlyWhatItCanServe(t *testing.T) {
 			s := setup.start(t)
 			var served atomic.Int64
 			var clients sync.WaitGroup
-			for range 10 {
+			for range testsize.Pick(5, 10) {
 				clients.Go(func() {
 					r := s.batch(100_000)
 					for r.status != http.StatusOK && assert.Zero(t, r.took, r.body) && assert.Positive(t, r.retryAfter) {
@@ -228,21 +254,23 @@ func TestAClientThatLeavesTheLineFreesItsPlace(t *testing.T) {
 
 // A flakyLease starts at start, and reserves what is needed until its store goes down.
 type flakyLease struct {
-	start time.Time
-	down  atomic.Bool
+	start   time.Time
+	latency time.Duration
+	down    atomic.Bool
 }
 
 func (l *flakyLease) Start() time.Time                       { return l.start }
 func (*flakyLease) Release(context.Context, time.Time) error { return nil }
 
 func (l *flakyLease) Reserve(_ context.Context, need time.Time) (time.Time, error) {
+	time.Sleep(l.latency)
 	if l.down.Load() {
 		return time.Time{}, errors.New("the disk is on fire")
 	}
 	return need, nil
 }
 
-func TestHealthNamesTheCauseOfAnOutage(t *testing.T) {
+func TestAnOutageIsNotTakenForTheRateLimit(t *testing.T) {
 	for _, setup := range []setup{{seqBits: 13, tick: time.Second}, capped(13, time.Second, time.Second)} {
 		synctest.Test(t, func(t *testing.T) {
 			lease := &flakyLease{start: time.Now()}
@@ -255,9 +283,38 @@ func TestHealthNamesTheCauseOfAnOutage(t *testing.T) {
 			}
 			for _, r := range []reply{r, s.get("/healthz"), s.get("/"), s.batch(100_000)} {
 				assert.Equal(t, http.StatusServiceUnavailable, r.status)
-				assert.Contains(t, r.body, "the disk is on fire")
+				assert.JSONEq(t, `{"error":"the worker store is unavailable"}`, r.body)
 			}
 			assert.Equal(t, http.StatusOK, s.get("/livez").status)
+		})
+	}
+}
+
+func TestABatchIsNotRefusedBecauseOthersWaitForTheStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		setup := capped(13, time.Second, 24*time.Hour)
+		setup.assigner = grant(worker.Grant{ID: 1, Lease: &flakyLease{start: time.Now(), latency: 100 * time.Millisecond}})
+		s := setup.start(t)
+		var other sync.WaitGroup
+		other.Go(func() { assert.NoError(t, s.gen.Fill(t.Context(), make([]uid.ID, 200_000))) })
+		synctest.Wait()
+		assert.Equal(t, http.StatusOK, s.costly().status)
+		other.Wait()
+	})
+}
+
+func TestABatchLearnsThatNoMoreIDsWillCome(t *testing.T) {
+	for _, setup := range []setup{{seqBits: 6, tick: time.Second}, capped(6, time.Second, time.Second)} {
+		synctest.Test(t, func(t *testing.T) {
+			s := setup.start(t)
+			time.AfterFunc(time.Second, func() { _ = s.gen.Close() })
+			assert.Contains(t, s.batch(1000).body, "closed")
+			assert.Contains(t, s.batch(2).body, "closed")
+
+			setup.timeBits = 6 // the layout ends 4 s after the start
+			s = setup.start(t)
+			assert.Equal(t, http.StatusInternalServerError, s.batch(1000).status)
+			assert.Equal(t, http.StatusInternalServerError, s.batch(2).status)
 		})
 	}
 }
@@ -268,7 +325,7 @@ func TestABatchRespectsAnInheritedLead(t *testing.T) {
 		setup.assigner = grant(worker.Grant{ID: 1, Lease: &flakyLease{start: time.Now().Add(55 * time.Second)}})
 		s := setup.start(t)
 		assert.Equal(t, http.StatusServiceUnavailable, s.batch(100_000).status)
-		assert.LessOrEqual(t, s.gen.Stats().Issued, int64(1))
+		assert.Zero(t, s.gen.Stats().Issued)
 		assert.Equal(t, http.StatusOK, s.get("/").status)
 	})
 }

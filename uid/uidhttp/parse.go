@@ -3,13 +3,15 @@ package uidhttp
 import (
 	"cmp"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/uidgen/uidgen/internal/idtext"
 	"github.com/uidgen/uidgen/uid"
 )
 
-func (h handler) parse(w http.ResponseWriter, text string) {
+func (h *handler) parse(w http.ResponseWriter, r *http.Request) {
+	_, text, _ := strings.Cut(r.URL.Path, "parse/")
 	var parts uid.Parts
 	l := h.gen.Layout()
 	id, err := idtext.Parse(text, l)
@@ -17,7 +19,7 @@ func (h handler) parse(w http.ResponseWriter, text string) {
 		parts, err = l.Decompose(id)
 	}
 	if err != nil {
-		fail(w, http.StatusBadRequest, err)
+		fail(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	reply(w, http.StatusOK, parts)
@@ -34,6 +36,7 @@ type layoutReply struct {
 	End        time.Time  `json:"end"`
 }
 
-func describe(l uid.Layout) layoutReply {
-	return layoutReply{l, l.TimeBits, l.WorkerBits, l.SeqBits, cmp.Or(l.Tick, time.Second).Milliseconds(), l.Epoch.UTC(), l.End().UTC()}
+func (h *handler) layout(w http.ResponseWriter, _ *http.Request) {
+	l := h.gen.Layout()
+	reply(w, http.StatusOK, layoutReply{l, l.TimeBits, l.WorkerBits, l.SeqBits, cmp.Or(l.Tick, time.Second).Milliseconds(), l.Epoch.UTC(), l.End().UTC()})
 }

@@ -1,0 +1,97 @@
+package uidhttp
+
+// What a request for IDs may say.
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/uidgen/uidgen/internal/batch"
+	"github.com/uidgen/uidgen/uid"
+)
+
+const (
+	maxCount = 100_000
+	maxCost  = 10_000_000 // count times shards
+	maxBody  = 1 << 20
+)
+
+// An order is what a query asks for.
+type order struct {
+	count int64
+	shard batch.Shard
+	text  bool // format=text
+}
+
+var oneID = order{count: 1, shard: batch.AnyShard}
+
+// parseOrder reads a query, whose count matters only if counted is set. It ignores case
+// and unknown parameters, which clients add to defeat caches.
+func parseOrder(query string, counted bool, l uid.Layout) (order, error) {
+	query = strings.ToLower(query)
+	values, err := url.ParseQuery(query)
+	if err != nil && strings.Contains(query, "shard") { // to skip that part would give IDs of any shard
+		return order{}, fmt.Errorf("the query is malformed: %w", err)
+	}
+	o := oneID
+	if counted {
+		count, err := number(values, "count")
+		if err != nil || count == nil || *count < 1 || *count > maxCount {
+			return order{}, fmt.Errorf("count must be one whole number from 1 to %d, as in /ids?count=100", maxCount)
+		}
+		o.count = *count
+	}
+
+	format := value(values, "format")
+	if o.text = format == "text"; values.Has("format") && !o.text && format != "json" {
+		return order{}, fmt.Errorf("format is %q; want json or text", format)
+	}
+
+	shard, shardErr := number(values, "shard")
+	shards, shardsErr := number(values, "shards")
+	o.shard, err = batch.NewShard(shard, shards, l)
+	if err = cmp.Or(shardErr, shardsErr, err); err == nil && o.shard.Of > maxCost/o.count {
+		err = fmt.Errorf("count times shards must be %d at most, since each ID uses up one of every shard", maxCost)
+	}
+	return o, err
+}
+
+// value joins a parameter that is repeated, which leaves it invalid.
+func value(values url.Values, name string) string {
+	return strings.TrimSpace(strings.Join(values[name], ","))
+}
+
+// number returns nil for a parameter that is absent.
+func number(values url.Values, name string) (*int64, error) {
+	if !values.Has(name) {
+		return nil, nil
+	}
+	n, err := strconv.ParseInt(value(values, name), 10, 64)
+	if err != nil {
+		return nil, fmt.Errorf("%s must be one whole number, as in shard=3&shards=16", name)
+	}
+	return &n, nil
+}
+
+// skipBody reads the body, or answers with an error and returns false. Only after a body's
+// end does net/http notice that a client has hung up.
+func skipBody(w http.ResponseWriter, r *http.Request) bool {
+	if r.ContentLength == 0 {
+		return true
+	}
+	switch _, err := io.CopyN(io.Discard, r.Body, maxBody+1); {
+	case errors.Is(err, io.EOF):
+		return true
+	case err == nil:
+		fail(w, http.StatusRequestEntityTooLarge, "the body is over 1 MiB; no route needs one")
+	default:
+		fail(w, http.StatusBadRequest, "the body did not arrive whole; no route needs one")
+	}
+	return false
+}
