@@ -65,7 +65,7 @@ func newParser(c *cli) *kong.Kong {
 }
 
 func run() int {
-	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	logFrom(slog.LevelInfo)
 	parser := newParser(new(cli))
 	var commands []string
 	for _, c := range parser.Model.Children {
@@ -95,6 +95,10 @@ func run() int {
 		complain(err)
 		return exitFailure
 	}
+}
+
+func logFrom(level slog.Level) {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
 }
 
 func badUsage(err error) int {

@@ -3,18 +3,23 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 
+	"github.com/uidgen/uidgen/internal/batch"
 	"github.com/uidgen/uidgen/internal/decimal"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
 
-const linesPerWrite = 4096
+const idsPerWrite = 4096
 
 type nextCmd struct {
-	Count  int64 `short:"n" default:"1" help:"How many IDs to print."`
-	Format word  `enum:"decimal,base32,json" default:"decimal" help:"decimal, base32, or json for one {\"id\":\"…\"} a line."`
+	Count   int64  `short:"n" default:"1" help:"How many IDs to print."`
+	Format  word   `enum:"decimal,base32,json" default:"decimal" help:"decimal, base32, or json for one {\"id\":\"…\"} a line."`
+	Shard   *int64 `placeholder:"S" help:"Print only IDs with id % N == S. It needs --shards."`
+	Shards  *int64 `placeholder:"N" help:"How many shards there are, up to half of a tick's IDs. Each ID uses up that many."`
+	Verbose bool   `help:"Log each worker ID that is taken and given back."`
 
 	Generator generatorFlags `embed:"" group:"Generator:"`
 	Workers   assignerFlags  `embed:"" group:"Worker IDs:"`
@@ -23,9 +28,10 @@ type nextCmd struct {
 func (*nextCmd) Help() string {
 	return `Prints one ID a line, in constant memory. At --max-lead it waits for the clock.
 
-Example:
+Examples:
 
-	uidgen next -n 3 --dsn 'app:secret@tcp(db:3306)/ids'`
+	uidgen next -n 3 --dsn 'app:secret@tcp(db:3306)/ids'
+	uidgen next --shard 3 --shards 16`
 }
 
 // Validate runs while the flags are parsed, so its error counts as bad usage.
@@ -37,24 +43,29 @@ func (c *nextCmd) Validate() error {
 }
 
 func (c *nextCmd) Run(ctx context.Context) error {
+	shard, err := batch.NewShard(c.Shard, c.Shards, c.Generator.layout())
+	if err != nil {
+		return usageError{fmt.Errorf("--shard and --shards, or UIDGEN_SHARD and UIDGEN_SHARDS: %w", err)}
+	}
+	if !c.Verbose {
+		logFrom(slog.LevelWarn)
+	}
 	return c.Workers.with(func(a worker.Assigner) error {
 		return c.Generator.use(ctx, a, uid.WaitAtMaxLead, func(g uid.Generator) error {
-			return interruptible(ctx, func() error { return c.print(ctx, g) })
+			return interruptible(ctx, func() error { return c.print(ctx, g, batch.Batch{Shard: shard, Left: c.Count}) })
 		})
 	})
 }
 
-func (c *nextCmd) print(ctx context.Context, g uid.Generator) error {
-	ids := make([]uid.ID, min(c.Count, linesPerWrite))
-	var runs []decimal.Run
+func (c *nextCmd) print(ctx context.Context, g uid.Generator, b batch.Batch) error {
+	ids := make([]uid.ID, idsPerWrite)
 	var text []byte
-	for left := c.Count; left > 0; left -= int64(len(ids)) {
-		ids = ids[:min(int64(len(ids)), left)]
-		if err := g.Fill(ctx, ids); err != nil {
+	for ; b.Left > 0; b.Forget() {
+		if err := b.Draw(ctx, g, ids); err != nil {
 			return err
 		}
-		text, runs = text[:0], decimal.AppendRuns(runs[:0], ids)
-		for _, run := range runs {
+		text = text[:0]
+		for run := range b.Runs() {
 			text = c.appendLines(text, run)
 		}
 		if _, err := os.Stdout.Write(text); err != nil {
