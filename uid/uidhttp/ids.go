@@ -75,8 +75,8 @@ func (h *handler) query(w http.ResponseWriter, r *http.Request, counted bool, f 
 
 // one answers with one ID. It calls Fill, which unlike Next stops for a client that has gone.
 func (h *handler) one(w http.ResponseWriter, r *http.Request, f form) {
-	ctx, cancel := context.WithTimeout(r.Context(), drawTimeout)
-	defer cancel()
+	ctx := &lazyTimeout{Context: r.Context()}
+	defer ctx.stop()
 	var id [1]uid.ID
 	if err := h.gen.Fill(ctx, id[:]); err != nil {
 		h.unavailable(w, err, http.StatusInternalServerError)
