@@ -3,6 +3,7 @@ package main
 // What the command says about itself: help, version and shell completion.
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -25,13 +26,20 @@ func (c *helpCmd) Run(k *kong.Kong) error {
 	return about.PrintUsage(false)
 }
 
-// version reads what the Go toolchain recorded: a tag, or the commit's time and hash.
+// stampedVersion is set by the linker in the image's build, which may have no repository to look at.
+var stampedVersion string
+
+// version falls back on what the Go toolchain recorded: a tag, or the commit's time and hash.
 func version() string {
-	v := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		v = info.Main.Version
+	var recorded string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		recorded = info.Main.Version
 	}
-	return fmt.Sprintf("uidgen %s %s %s/%s", v, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return cmp.Or(stampedVersion, recorded, "(devel)")
+}
+
+func versionLine() string {
+	return fmt.Sprintf("uidgen %s %s %s/%s", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 type completionCmd struct {

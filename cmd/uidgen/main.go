@@ -59,7 +59,7 @@ func main() { os.Exit(run()) }
 
 func newParser(c *cli) *kong.Kong {
 	return kong.Must(c, append(decimalNumbers(),
-		kong.Name("uidgen"), kong.Vars{"version": version()}, kong.WithHyphenPrefixedParameters(true),
+		kong.Name("uidgen"), kong.Vars{"version": versionLine()}, kong.WithHyphenPrefixedParameters(true),
 		kong.DefaultEnvars("UIDGEN"), kong.PostBuild(shareFormat),
 		kong.Description("Unique, time-ordered 64-bit IDs. Example: uidgen next -n 3 | uidgen parse"))...)
 }
