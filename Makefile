@@ -34,13 +34,13 @@ unit:
 	go test -count=1 -race ./...
 
 integration:
-	$(call with,mysql postgres pgbouncer) $(call test-each,$(PACKAGES))
+	$(call with,mysql postgres pgbouncer promtool languages) $(call test-each,$(PACKAGES))
 
 # All that `make test` runs, at full size, and what it leaves out.
 test-heavy soak: export UIDGEN_TEST_LONG = 1
 test-heavy:
 	$(MAKE) unit
-	$(call with,mysql postgres pgbouncer kubernetes cluster) $(call test-each,$(TESTED))
+	$(call with,mysql postgres pgbouncer kubernetes cluster promtool languages) $(call test-each,$(TESTED))
 
 # Checks the API, the command and the stored data against each release.
 compat:

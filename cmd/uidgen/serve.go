@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -12,12 +11,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/uid/uidhttp"
-	"github.com/uidgen/uidgen/uid/uidprom"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -27,11 +22,13 @@ const (
 	// drainTimeout leaves time for the release within Kubernetes' 30 seconds of grace.
 	drainTimeout = 20 * time.Second
 
+	// farewellTimeout is how long, at a shutdown, a client has to use its open connection
+	// once more and be told to close it. To close it unasked could lose a request in flight.
+	farewellTimeout = time.Second
+
 	// lastWordTimeout is how long the requests that outlast the drain have to send their error.
 	lastWordTimeout = time.Second
 )
-
-var errShuttingDown = errors.New("the server is shutting down")
 
 type serveCmd struct {
 	Listen        string `placeholder:"HOST:PORT" help:"Where to listen; :8543 is every interface. Default: 127.0.0.1 on port PORT from the environment, else 8543."`
@@ -42,7 +39,7 @@ type serveCmd struct {
 }
 
 func (*serveCmd) Help() string {
-	return `Answers /, /ids?count=N, /parse/{id}, /layout, /healthz, /livez and /metrics. It has no authentication. On SIGTERM or Ctrl-C it finishes its requests, releases its lease and exits with 0.
+	return `Answers /, /ids?count=N, /api/snowflake/get/{key}, /parse/{id}, /layout, /healthz, /livez and /metrics. It has no authentication. On SIGTERM or Ctrl-C it finishes its requests, releases its lease and exits with 0.
 
 Example, in place of genid.js:
 
@@ -90,30 +87,16 @@ func (c *serveCmd) address() (string, error) {
 	return net.JoinHostPort(cmp.Or(c.Listen, "127.0.0.1"), port), nil
 }
 
-func routes(g uid.Generator) http.Handler {
-	ids, metrics := uidhttp.New(g), promhttp.Handler()
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/metrics" {
-			metrics.ServeHTTP(w, r)
-		} else {
-			ids.ServeHTTP(w, r)
-		}
-	})
-}
-
 func serve(ctx context.Context, listener net.Listener, g uid.Generator) error {
-	if err := prometheus.Register(uidprom.NewCollector(g)); err != nil {
-		return err
-	}
 	files, err := fileLimit()
 	if err != nil {
 		return fmt.Errorf("reading the limit on open files: %w", err)
 	}
-	conns := limitConns(listener, connLimit(files))
-	requests, endRequests := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer endRequests(errShuttingDown)
+	conns := limitConns(endStalledWrites(listener, stallTimeout), connLimit(files))
+	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer endRequests()
 	server := &http.Server{
-		Handler:        conns.takeTurns(routes(g)),
+		Handler:        conns.takeTurns(withMetrics(uidhttp.New(g), g)),
 		ConnState:      conns.track,
 		BaseContext:    func(net.Listener) context.Context { return requests },
 		ReadTimeout:    5 * time.Second, // no route needs a body
@@ -124,16 +107,18 @@ func serve(ctx context.Context, listener net.Listener, g uid.Generator) error {
 	slog.Info("serving", "url", "http://"+listener.Addr().String(), "layout", g.Layout(), "worker", g.Stats().Worker,
 		"maxConnections", conns.limit)
 
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(conns) }()
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(conns) }()
 	select {
-	case err := <-failed:
+	case err := <-stopped:
 		return err
 	case <-ctx.Done():
 	}
-	defer time.AfterFunc(drainTimeout, func() { endRequests(errShuttingDown) }).Stop()
+	defer time.AfterFunc(drainTimeout, endRequests).Stop()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout+lastWordTimeout)
 	defer cancel()
+	conns.drain(farewellTimeout)
+	<-stopped //nolint:errcheck // it says only that the listener is closed
 	if err := server.Shutdown(ctx); err != nil {
 		slog.Warn("closing connections that did not finish", "after", drainTimeout)
 	}

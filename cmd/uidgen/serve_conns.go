@@ -96,14 +96,25 @@ func (c *connLimiter) track(conn net.Conn, state http.ConnState) {
 	}
 }
 
+func (c *connLimiter) count() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.idleSince)
+}
+
+// drain stops listening, and waits with that much patience for the connections to end.
+func (c *connLimiter) drain(patience time.Duration) {
+	_ = c.Close()
+	for began := time.Now(); c.count() > 0 && time.Since(began) < patience; {
+		time.Sleep(roomPoll)
+	}
+}
+
 // takeTurns ends each connection after its reply while the limit is reached, since
-// busy clients are never idle for long enough to be closed.
+// busy clients are never idle for long enough to be closed. It does so during a drain too.
 func (c *connLimiter) takeTurns(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c.mu.Lock()
-		full := len(c.idleSince) >= c.limit
-		c.mu.Unlock()
-		if full {
+		if c.count() >= c.limit || c.closed.Err() != nil {
 			w.Header().Set("Connection", "close")
 		}
 		next.ServeHTTP(w, r)

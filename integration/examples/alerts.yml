@@ -1,0 +1,53 @@
+# Prometheus rules for what needs a person. They suit `uidgen serve`, and a program that
+# registers uidprom's collector. They assume a scrape at least once a minute.
+groups:
+  - name: uidgen
+    rules:
+      # A 503 from /ids can mean only that a batch must wait, so that route is left out.
+      # The second half needs no requests: the reservation has run out, and renewals fail.
+      - alert: UidgenCannotIssueIDs
+        expr: >
+          sum without (route, code) (increase(uidgen_http_requests_total{code=~"5..", route!="/ids"}[2m])) > 0
+          or
+          (increase(uidgen_renew_failures_total[2m]) > 0
+            and uidgen_reserved_until_timestamp_seconds < timestamp(uidgen_reserved_until_timestamp_seconds))
+        for: 3m
+        labels: {severity: critical}
+        annotations: {summary: A generator cannot issue IDs. Its log has the cause.}
+
+      - alert: UidgenStoreRolledBack
+        expr: increase(uidgen_store_rollbacks_total[1h]) > 0
+        labels: {severity: critical}
+        annotations: {summary: The worker store has lost records. Follow the recovery recipe.}
+
+      - alert: UidgenClockJumped
+        expr: increase(uidgen_clock_jumps_total[10m]) > 0
+        labels: {severity: critical}
+        annotations: {summary: "A clock jumped forward. Correct it within ten minutes, or IDs follow it."}
+
+      - alert: UidgenRenewalsFailing
+        expr: increase(uidgen_renew_failures_total[2m]) > 2
+        labels: {severity: warning}
+        annotations: {summary: The worker store is failing. IDs stop when the reservation runs out.}
+
+      - alert: UidgenLeaseLost
+        expr: increase(uidgen_leases_lost_total[15m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A generator lost its worker ID, as it does after a long pause or outage."}
+
+      - alert: UidgenLeadOverAnHour
+        expr: uidgen_lead_seconds > 3600
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: IDs are over an hour ahead of the clock.}
+
+      # Leave this out if you number workers by hand or by range.
+      - alert: UidgenWorkerIDsRunningOut
+        expr: uidgen_worker_id / uidgen_max_worker_id > 0.8
+        labels: {severity: warning}
+        annotations: {summary: Over 80% of the layout's worker IDs are used.}
+
+      - alert: UidgenLayoutEndsWithinAYear
+        expr: uidgen_remaining_seconds < 365 * 86400
+        labels: {severity: warning}
+        annotations: {summary: The layout ends within a year.}
