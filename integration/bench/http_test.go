@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
-	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,26 +15,28 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/integration/internal/release"
-	"github.com/uidgen/uidgen/uid"
-	"github.com/uidgen/uidgen/uid/uidhttp"
 )
 
 const connections = 16
 
+// BenchmarkHTTP compares `uidgen serve`, with its metrics and limits, to a constant handler.
+// Each is a process of its own.
 func BenchmarkHTTP(b *testing.B) {
-	service := func(b *testing.B) http.Handler {
-		return uidhttp.New(newCached(b, throwAway, uid.CachedConfig{Layout: uid.Wide()}))
-	}
-	b.Run("of=constant", func(b *testing.B) {
-		body := []byte(`{"id":"536870912000008193"}` + "\n")
-		constant := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "application/json")
-			_, _ = w.Write(body)
+	constant := filepath.Join(b.TempDir(), "constant")
+	out, err := proc.Command("go", "build", "-o", constant, "./testdata/constant").CombinedOutput()
+	require.NoError(b, err, "%s", out)
+	for _, c := range []struct{ name, program, path string }{
+		{"constant", constant, "/"},
+		{"one", command(b), "/"},
+		{"shard", command(b), "/?shard=3&shards=16"},
+	} {
+		b.Run("of="+c.name, func(b *testing.B) {
+			serving(b, c.program, 1, func(address string) { load(b, address, c.path, "}\n") })
 		})
-		load(b, inProcess(b, constant), "/", "}\n")
+	}
+	b.Run("of=ids1000", func(b *testing.B) {
+		serving(b, command(b), 1000, func(address string) { loadBatches(b, address, 1000, "]}\n") })
 	})
-	b.Run("of=one", func(b *testing.B) { load(b, inProcess(b, service(b)), "/", "}\n") })
-	b.Run("of=ids1000", func(b *testing.B) { loadBatches(b, inProcess(b, service(b)), 1000, "]}\n") })
 }
 
 // BenchmarkServe compares /ids?count=100000 of today's command with the release's.
@@ -48,30 +49,29 @@ func BenchmarkServe(b *testing.B) {
 		{"today", command(b), "]}\n"},
 	} {
 		b.Run("of="+c.name, func(b *testing.B) {
-			cmd := proc.Command(c.program, "serve", "--listen", "127.0.0.1:0", "--layout", "wide", "--worker-id", "1", "--state-dir", b.TempDir())
-			stderr, err := cmd.StderrPipe()
-			require.NoError(b, err)
-			require.NoError(b, cmd.Start())
-			defer func() {
-				_ = cmd.Process.Kill()
-				_ = cmd.Wait()
-				b.ReportMetric(float64(cpuTime(cmd))/float64(count*b.N), "cpu-ns/ID")
-			}()
-			for lines := bufio.NewScanner(stderr); lines.Scan(); {
-				if _, rest, ok := strings.Cut(lines.Text(), "url=http://"); ok {
-					loadBatches(b, strings.Fields(rest)[0], count, c.end)
-					return
-				}
-			}
-			b.Fatal("serve did not start")
+			serving(b, c.program, count, func(address string) { loadBatches(b, address, count, c.end) })
 		})
 	}
 }
 
-func inProcess(b *testing.B, h http.Handler) (address string) {
-	server := httptest.NewServer(h)
-	b.Cleanup(server.Close)
-	return server.Listener.Addr().String()
+// serving runs f while a program serves, and reports the program's CPU time.
+func serving(b *testing.B, program string, idsPerRequest int, f func(address string)) {
+	cmd := proc.Command(program, "serve", "--listen", "127.0.0.1:0", "--layout", "wide", "--worker-id", "1", "--state-dir", b.TempDir())
+	stderr, err := cmd.StderrPipe()
+	require.NoError(b, err)
+	require.NoError(b, cmd.Start())
+	defer func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		b.ReportMetric(float64(cpuTime(cmd))/float64(idsPerRequest*b.N), "cpu-ns/ID")
+	}()
+	for lines := bufio.NewScanner(stderr); lines.Scan(); {
+		if _, rest, ok := strings.Cut(lines.Text(), "url=http://"); ok {
+			f(strings.Fields(rest)[0])
+			return
+		}
+	}
+	b.Fatal("serve did not start")
 }
 
 func loadBatches(b *testing.B, address string, count int, end string) {
