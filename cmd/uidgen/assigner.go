@@ -51,6 +51,8 @@ func (a *assignerFlags) Validate() (err error) {
 		return errors.New("--not-before needs --assigner leased or kubernetes")
 	case a.StoreMustExist && (kind == "disposable" || kind == "static"):
 		return fmt.Errorf("--store-must-exist needs --assigner leased, kubernetes or file, since the %s one keeps no layout record", kind)
+	case kind == "file" && err == nil:
+		return needVolume(a.StateDir)
 	}
 	return err
 }
