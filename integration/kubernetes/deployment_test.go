@@ -1,11 +1,10 @@
 package kubernetes_test
 
-// These tests play the kubelet: they run the manual's Deployment as the API server has stored it.
+// These tests play the kubelet: they run the example Deployment as the API server has stored it.
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"os/exec"
 	"regexp"
@@ -27,12 +26,30 @@ import (
 	"github.com/uidgen/uidgen/uid"
 )
 
+// A deployment has the fields that the tests act on.
+type deployment struct {
+	Replicas int
+	Strategy struct {
+		RollingUpdate struct{ MaxUnavailable, MaxSurge int }
+	}
+	Template struct {
+		Spec struct {
+			ServiceAccountName            string
+			TerminationGracePeriodSeconds int
+			Containers                    []container
+		}
+	}
+}
+
 type container struct {
-	Command []string
-	Env     []struct{ Name, Value string }
-	Ports   []struct {
+	Args  []string
+	Env   []struct{ Name, Value string }
+	Ports []struct {
 		Name          string
 		ContainerPort int
+	}
+	Lifecycle struct {
+		PreStop struct{ Sleep struct{ Seconds int } }
 	}
 	StartupProbe, LivenessProbe, ReadinessProbe probe
 }
@@ -47,43 +64,48 @@ type pod struct {
 	url string
 }
 
+// deploy applies the rights and the example in a new namespace.
+func deploy(t *testing.T, s *kubetest.Server) (namespace string) {
+	t.Helper()
+	namespace, _ = applyManifest(t, s)
+	s.Run(t, namespace, "kubectl apply --validate=strict -f ../examples/kubernetes.yml")
+	return namespace
+}
+
+func readDeployment(t *testing.T, s *kubetest.Server, namespace string) (d deployment) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(s.Run(t, namespace, "kubectl get deployment uidgen -o jsonpath={.spec}")), &d))
+	return d
+}
+
 // startPods starts as many pods as the Deployment wants, with extra variables.
 func startPods(t *testing.T, s *kubetest.Server, namespace string, env ...string) (pods []*pod) {
 	t.Helper()
-	var deployment struct {
-		Spec struct {
-			Replicas int
-			Template struct {
-				Spec struct {
-					ServiceAccountName string
-					Containers         []container
-				}
-			}
-		}
-	}
-	require.NoError(t, json.Unmarshal([]byte(s.Run(t, namespace, "kubectl get deployment uidgen -o json")), &deployment))
-	spec := deployment.Spec.Template.Spec
-	c := spec.Containers[0]
-	require.Equal(t, "uidgen", c.Command[0])
-	proxy := s.Proxy(t, s.Run(t, namespace, "kubectl create token "+spec.ServiceAccountName))
-
-	for range deployment.Spec.Replicas {
-		addr, err := proc.FreeAddr()
-		require.NoError(t, err)
-		p := &pod{container: c, cmd: clitest.New(t).Command(strings.Join(c.Command[1:], " ")), url: "http://" + addr}
-		for _, v := range c.Env {
-			p.cmd.Env = append(p.cmd.Env, v.Name+"="+v.Value)
-		}
-		require.Contains(t, p.cmd.Env, fmt.Sprint("UIDGEN_LISTEN=:", c.Ports[0].ContainerPort))
-		p.cmd.Env = append(append(p.cmd.Env, env...), "UIDGEN_LISTEN="+addr,
-			"KUBERNETES_SERVICE_HOST=", "UIDGEN_KUBE_SERVER="+proxy, "UIDGEN_KUBE_NAMESPACE="+namespace)
-		p.cmd.Stderr = t.Output()
-		require.NoError(t, p.cmd.Start())
-		t.Cleanup(func() { _ = p.stop(syscall.SIGKILL) })
-		p.await(t, c.StartupProbe, true)
-		pods = append(pods, p)
+	d := readDeployment(t, s, namespace)
+	for range d.Replicas {
+		pods = append(pods, d.startPod(t, s, namespace, env...))
 	}
 	return pods
+}
+
+func (d deployment) startPod(t *testing.T, s *kubetest.Server, namespace string, env ...string) *pod {
+	t.Helper()
+	c := d.Template.Spec.Containers[0]
+	require.Equal(t, 8543, c.Ports[0].ContainerPort, "where the image listens")
+	proxy := s.Proxy(t, s.Run(t, namespace, "kubectl create token "+d.Template.Spec.ServiceAccountName))
+	addr, err := proc.FreeAddr()
+	require.NoError(t, err)
+	p := &pod{container: c, cmd: clitest.New(t).Command(strings.Join(c.Args, " ")), url: "http://" + addr}
+	for _, v := range c.Env {
+		p.cmd.Env = append(p.cmd.Env, v.Name+"="+v.Value)
+	}
+	p.cmd.Env = append(append(p.cmd.Env, env...), "UIDGEN_LISTEN="+addr,
+		"KUBERNETES_SERVICE_HOST=", "UIDGEN_KUBE_SERVER="+proxy, "UIDGEN_KUBE_NAMESPACE="+namespace)
+	p.cmd.Stderr = t.Output()
+	require.NoError(t, p.cmd.Start())
+	t.Cleanup(func() { _ = p.stop(syscall.SIGKILL) })
+	p.await(t, c.StartupProbe, true)
+	return p
 }
 
 func (p *pod) get(ctx context.Context, path string) string {
@@ -125,7 +147,7 @@ func (p *pod) stop(sig syscall.Signal) error {
 
 func TestTheDeploymentServes(t *testing.T) {
 	s := kubetest.Shared(t)
-	namespace, _ := applyManifest(t, s)
+	namespace := deploy(t, s)
 	var ids idlog.Log
 	pods := startPods(t, s, namespace)
 	for _, p := range pods {
@@ -145,7 +167,7 @@ func TestTheDeploymentServes(t *testing.T) {
 
 func TestAFrozenAPIServerMakesAPodUnreadyButNotDead(t *testing.T) {
 	s := kubetest.Shared(t)
-	namespace, _ := applyManifest(t, s)
+	namespace := deploy(t, s)
 	s.Run(t, namespace, "kubectl scale deployment uidgen --replicas=1")
 	p := startPods(t, s, namespace, "UIDGEN_LEASE_TTL=1s")[0]
 
@@ -179,7 +201,7 @@ func TestRecovery(t *testing.T) {
 		"is needed, or else IDs recur": {deletion, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			namespace, _ := applyManifest(t, s)
+			namespace := deploy(t, s)
 			// On this layout, each batch borrows 100,000 / 64 seconds, or 26 minutes.
 			s.Run(t, namespace, "kubectl set env deployment/uidgen UIDGEN_LAYOUT=33/24/6/1s@2025-01-01T00:00:00Z")
 			lose := c.prepare(t, namespace)
@@ -189,14 +211,12 @@ func TestRecovery(t *testing.T) {
 			for _, p := range pods {
 				p.draw(t, &ids)
 				peak = max(peak, p.reservedUntil(t))
+				_ = p.stop(syscall.SIGKILL) // a pod that saw the loss would write its Lease back
 			}
 			lose()
 
 			s.Run(t, namespace, snippet(t, "--replicas=0"))
 			require.Empty(t, startPods(t, s, namespace))
-			for _, p := range pods {
-				_ = p.stop(syscall.SIGKILL) // a release would notice the loss, and raise a floor
-			}
 			safe := time.Unix(peak, 0).Add(time.Minute)
 			if !c.follow {
 				safe = time.Now()
