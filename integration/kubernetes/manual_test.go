@@ -17,8 +17,8 @@ import (
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
-	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/integration/internal/poll"
+	"github.com/uidgen/uidgen/worker"
 )
 
 func snippet(t testing.TB, marker string) string {
