@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/internal/testsize"
 )
 
 func newRing(t testing.TB, slotBits, runBits int) *Ring {
@@ -67,7 +69,7 @@ func TestHotFieldsHaveTheirOwnLines(t *testing.T) {
 
 // TestAgainstQueue compares every operation with a plain slice of values.
 func TestAgainstQueue(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range testsize.Pick[uint64](40, 200) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		slots, size := 1+rng.IntN(3), rng.IntN(5)
 		r := newRing(t, slots, size)
@@ -197,7 +199,7 @@ func race(t *testing.T, r *Ring, runBits int, gap int64) {
 			}
 		})
 	}
-	time.Sleep(700 * time.Millisecond)
+	time.Sleep(testsize.Pick(100*time.Millisecond, 700*time.Millisecond))
 	filler.Lock()
 	r.Skip(r.Cap())
 	last := r.Last()
