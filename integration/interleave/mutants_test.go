@@ -1,0 +1,48 @@
+package interleave
+
+// A mutant is a fault in the source, which one of the scenarios must find.
+type mutant struct {
+	name, scenario string
+	finding        string // part of what the scenario reports
+	edit
+}
+
+const (
+	foreign = "outside the worker's runs"
+	late    = "came after Close"
+)
+
+var mutants = []mutant{
+	{"loads swapped", "front", foreign, edit{"uid/front.go",
+		"end, bias, pos := atomic.LoadUint64(&c.end), atomic.LoadInt64(&c.bias),",
+		"bias, end, pos := atomic.LoadInt64(&c.bias), atomic.LoadUint64(&c.end),"}},
+	{"no turn check before", "empty", foreign, edit{"ringbuffer/ring.go",
+		"if s.turn.Load() != turn {", "if false {"}},
+	{"no turn check after", "lap", foreign, edit{"ringbuffer/ring.go",
+		"return v, s.turn.Load() == turn", "return v, true"}},
+
+	// This one cannot repeat an ID, since the ring refuses a run that does not lie above all
+	// that were claimed. The generator takes that refusal for the end of its layout.
+	{"Forget off by one", "rewind-empty", "run out of time", edit{"internal/tenure/gate.go",
+		"g.next = lastUsed + 1", "g.next = lastUsed"}},
+
+	{"no void", "lap", foreign, edit{"ringbuffer/filler.go",
+		"s.turn.Store(void)", ""}},
+	{"stores swapped", "front", foreign, edit{"uid/front.go",
+		"atomic.StoreInt64(&f.bias,", "defer atomic.StoreInt64(&f.bias,"}},
+	{"end may fall", "front", foreign, edit{"uid/front.go",
+		"end > atomic.LoadUint64(&f.end)", "true"}},
+	{"two writers of the front", "front", foreign, edit{"uid/front.go",
+		"!f.noting.CompareAndSwap(false, true)", "false"}},
+	{"claim before the loads", "default-tick", foreign, edit{"uid/front.go",
+		"end, bias, pos := atomic.LoadUint64(&c.end), atomic.LoadInt64(&c.bias), c.ring.Claim()",
+		"pos, end, bias := c.ring.Claim(), atomic.LoadUint64(&c.end), atomic.LoadInt64(&c.bias)"}},
+	{"claim in two steps", "front", "came twice", edit{"ringbuffer/ring.go",
+		"return r.cursor.Add(1) - 1", "pos = r.cursor.Load(); r.cursor.Store(pos + 1); return pos"}},
+	{"release before the drain", "close", "does not cover", edit{"uid/core.go",
+		"c.ring.Skip(c.ring.Cap())", "defer c.ring.Skip(c.ring.Cap())"}},
+	{"no drain", "close", late, edit{"uid/core.go",
+		"c.ring.Skip(c.ring.Cap())", ""}},
+	{"no stale check", "close", late, edit{"uid/local.go",
+		" && int64(id) >= l.staleBelow.Load()", ""}},
+}
