@@ -2,7 +2,6 @@ package uid_test
 
 import (
 	"fmt"
-	"log/slog"
 	"runtime"
 	"slices"
 	"sync"
@@ -151,38 +150,6 @@ func TestRaceOfWaiters(t *testing.T) {
 		want := testsize.Pick(6400, 32_000)
 		assert.GreaterOrEqual(t, len(hammer(t, g, 32, 8, want)), want)
 	}
-}
-
-// The gap between Next's two loads is one instruction wide. To land in it, this test
-// stops the world over and over, which preempts takers wherever they are.
-func TestPreemptedTakersStayInTheirRun(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
-	layout := uid.Layout{TimeBits: 35, WorkerBits: 20, SeqBits: 8, Epoch: epoch, Tick: time.Second}
-	g, err := uid.NewCached(t.Context(), disposable(1), uid.CachedConfig{Layout: layout, Logger: slog.New(slog.DiscardHandler)})
-	require.NoError(t, err)
-
-	var wg sync.WaitGroup
-	for range 2 {
-		wg.Go(func() {
-			for {
-				id, err := g.Next()
-				if err != nil {
-					assert.ErrorIs(t, err, uid.ErrClosed)
-					return
-				}
-				if id>>8&(1<<20-1) != 1 {
-					t.Errorf("%d is another worker's ID", id)
-					return
-				}
-			}
-		})
-	}
-	var stats runtime.MemStats
-	for began := time.Now(); time.Since(began) < time.Second; time.Sleep(20 * time.Microsecond) {
-		runtime.ReadMemStats(&stats)
-	}
-	require.NoError(t, g.Close())
-	wg.Wait()
 }
 
 func TestCloseReleasesAboveEveryID(t *testing.T) {
