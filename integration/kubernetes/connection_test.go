@@ -53,6 +53,7 @@ type link struct {
 	*http.Transport
 	token    string
 	opened   atomic.Int64
+	swept    atomic.Bool
 	silenced atomic.Int64 // this many of the first connections send nothing
 }
 
@@ -80,6 +81,11 @@ func (l *link) RoundTrip(r *http.Request) (*http.Response, error) {
 	return l.Transport.RoundTrip(r)
 }
 
+func (l *link) CloseIdleConnections() {
+	l.swept.Store(true)
+	l.Transport.CloseIdleConnections()
+}
+
 type linkConn struct {
 	net.Conn
 	link   *link
@@ -95,13 +101,10 @@ func (c linkConn) Write(p []byte) (int, error) {
 
 func TestASilentHTTP2ConnectionIsLeft(t *testing.T) {
 	s := kubetest.Shared(t)
-	for name, c := range map[string]struct {
-		wrapped, watching bool
-		lostCalls         int
-	}{
-		"idle":                   {lostCalls: 1},
-		"behind a wrapper":       {wrapped: true, lostCalls: 2}, // as client-go's, which hides CloseIdleConnections
-		"with a caller's stream": {watching: true, lostCalls: 2},
+	for name, c := range map[string]struct{ wrapped, watching bool }{
+		"idle":                   {},
+		"behind a wrapper":       {wrapped: true}, // as client-go's, which hides CloseIdleConnections
+		"with a caller's stream": {watching: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l, cfg := newLink(t, s), s.Config(t)
@@ -123,12 +126,17 @@ func TestASilentHTTP2ConnectionIsLeft(t *testing.T) {
 			require.EqualValues(t, 1, l.opened.Load())
 
 			l.silenced.Store(1)
-			for range c.lostCalls {
+			briefly := func() error {
 				ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+				defer cancel()
 				_, err := g.Lease.Reserve(ctx, time.Now())
-				cancel()
-				require.ErrorIs(t, err, context.DeadlineExceeded)
+				return err
 			}
+			require.ErrorIs(t, briefly(), context.DeadlineExceeded)
+			// This call is lost too, unless the connection is idle by now: the transport
+			// forgets a cancelled request in the background.
+			_ = briefly()
+			assert.Equal(t, !c.wrapped, l.swept.Load(), "idle connections were closed")
 			require.NoError(t, renew(t, g))
 
 			// The connection still receives, so the caller's watch sees that renewal.
