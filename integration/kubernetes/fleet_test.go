@@ -16,14 +16,17 @@ const fleetTTL = time.Second // no Lease expires sooner
 
 func TestFleet(t *testing.T) {
 	testsize.LongOnly(t)
-	fleet.Run(t, fleet.Store{Name: "kubernetes", TTL: fleetTTL, Setup: func(t *testing.T) (string, []fleet.Outage) {
+	fleet.Run(t, fleet.Store{Name: "kubernetes", TTL: fleetTTL, Setup: func(t *testing.T) (string, fleet.Faults) {
 		s := kubetest.Shared(t)
-		p, etcd := fleet.NewProxy(t, s.Addr), s.Etcd[0]
-		return strings.Join([]string{p.Addr(), s.Namespace(t), s.AdminToken, s.CAFile}, "\n"), append(p.Outages(),
-			fleet.Outage{Begin: func() { s.Freeze(t) }, End: func() { s.Thaw(t) }},
-			fleet.Outage{Begin: s.Kill, End: func() { s.Restart(t) }},
-			fleet.Outage{Begin: etcd.Kill, End: func() { etcd.Restart(t) }},
-		)
+		p, etcd, namespace := fleet.NewProxy(t, s.Addr), s.Etcd[0], s.Namespace(t)
+		return strings.Join([]string{p.Addr(), namespace, s.AdminToken, s.CAFile}, "\n"), fleet.Faults{
+			Copy: func() func() { return s.Etcd.CopyKeys(t, "/registry/leases/"+namespace+"/") },
+			Outages: append(fleet.Outages(p),
+				fleet.Outage{Begin: func() { s.Freeze(t) }, End: func() { s.Thaw(t) }},
+				fleet.Outage{Begin: s.Kill, End: func() { s.Restart(t) }},
+				fleet.Outage{Begin: etcd.Kill, End: func() { etcd.Restart(t) }},
+			),
+		}
 	}})
 }
 

@@ -2,6 +2,7 @@ package mysql_test
 
 import (
 	"database/sql"
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/integration/internal/testserver"
 	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -24,15 +26,35 @@ func TestFleet(t *testing.T) {
 
 // breakableMySQL is a lease table on a server and a network that can be broken.
 func breakableMySQL(server *mysqltest.Local, mode string) fleet.Store {
-	return fleet.Store{Name: mode, Setup: func(t *testing.T) (string, []fleet.Outage) {
+	return fleet.Store{Name: mode, Setup: func(t *testing.T) (string, fleet.Faults) {
 		db := newStore(t, &server.Server)
 		proxied, p := throughProxy(t, db)
-		return mode + " " + proxied.DSN(), append(p.Outages(),
-			fleet.Outage{Begin: func() { server.Signal(t, syscall.SIGSTOP) }, End: func() { server.Signal(t, syscall.SIGCONT) }},
-			fleet.Outage{Begin: server.Kill, End: func() { server.Restart(t) }},
-			fleet.Outage{Begin: func() { db.Run("SET GLOBAL read_only = 1") }, End: func() { db.Run("SET GLOBAL read_only = 0") }},
-		)
+		return mode + " " + proxied.DSN(), fleet.Faults{
+			Copy: func() func() { return copyTables(db) },
+			Outages: append(fleet.Outages(p),
+				fleet.Outage{Begin: func() { server.Signal(t, syscall.SIGSTOP) }, End: func() { server.Signal(t, syscall.SIGCONT) }},
+				fleet.Outage{Begin: server.Kill, End: func() { server.Restart(t) }},
+				fleet.Outage{Begin: func() { db.Run("SET GLOBAL read_only = 1") }, End: func() { db.Run("SET GLOBAL read_only = 0") }},
+			),
+		}
 	}}
+}
+
+// copyTables copies both tables. A restore takes the counter back too.
+func copyTables(db *mysqltest.DB) (restore func()) {
+	clone := func(from, to string) (script string) {
+		for _, table := range []string{"WORKER_NODE_LEASE", "WORKER_NODE"} {
+			script += fmt.Sprintf("CREATE TABLE %[2]s LIKE %[1]s; INSERT INTO %[2]s SELECT * FROM %[1]s;", from+table, to+table)
+		}
+		return script
+	}
+	saved := testserver.ScratchName()
+	db.Run(clone("", saved))
+	return func() {
+		db.Run(clone(saved, "NEW_") + `RENAME TABLE WORKER_NODE TO OLD_NODES, NEW_WORKER_NODE TO WORKER_NODE,
+			WORKER_NODE_LEASE TO OLD_LEASES, NEW_WORKER_NODE_LEASE TO WORKER_NODE_LEASE;
+			DROP TABLE OLD_NODES, OLD_LEASES`)
+	}
 }
 
 // openFleetStore opens "ranged DSN" or "minted DSN".

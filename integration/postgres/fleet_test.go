@@ -10,6 +10,7 @@ import (
 	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
+	"github.com/uidgen/uidgen/integration/internal/testserver"
 	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -20,14 +21,25 @@ func TestFleet(t *testing.T) {
 	testsize.LongOnly(t)
 	t.Parallel()
 	server := pgtest.New(t)
-	fleet.Run(t, fleet.Store{Name: "postgres", Setup: func(t *testing.T) (string, []fleet.Outage) {
+	fleet.Run(t, fleet.Store{Name: "postgres", Setup: func(t *testing.T) (string, fleet.Faults) {
 		proxy := fleet.NewProxy(t, server.Addr())
-		db := withTable(t, &server.Server).WithParam("synchronous_commit", "off").At(proxy.Addr())
-		return db.DSN(), append(proxy.Outages(),
-			fleet.Outage{Begin: func() { server.Signal(t, syscall.SIGSTOP) }, End: func() { server.Signal(t, syscall.SIGCONT) }},
-			fleet.Outage{Begin: server.Kill, End: func() { server.Restart(t) }},
-		)
+		db := withTable(t, &server.Server)
+		return db.WithParam("synchronous_commit", "off").At(proxy.Addr()).DSN(), fleet.Faults{
+			Copy: func() func() { return copyTable(db) },
+			Outages: append(fleet.Outages(proxy),
+				fleet.Outage{Begin: func() { server.Signal(t, syscall.SIGSTOP) }, End: func() { server.Signal(t, syscall.SIGCONT) }},
+				fleet.Outage{Begin: server.Kill, End: func() { server.Restart(t) }},
+			),
+		}
 	}})
+}
+
+func copyTable(db *pgtest.DB) (restore func()) {
+	saved := testserver.ScratchName()
+	db.Run("CREATE TABLE " + saved + " AS TABLE worker_node_lease")
+	return func() {
+		db.Run("BEGIN; TRUNCATE worker_node_lease; INSERT INTO worker_node_lease TABLE " + saved + "; COMMIT")
+	}
 }
 
 // openFleetStore picks a driver at random, so that a fleet has both.

@@ -10,6 +10,7 @@ import (
 	"github.com/uidgen/uidgen/integration/examples/etcd"
 	"github.com/uidgen/uidgen/integration/internal/etcdtest"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
+	"github.com/uidgen/uidgen/integration/internal/testserver"
 	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
@@ -17,35 +18,34 @@ import (
 
 func TestFleet(t *testing.T) {
 	testsize.LongOnly(t)
-	fleet.Run(t, fleet.Store{Name: "etcd", Setup: func(t *testing.T) (string, []fleet.Outage) {
-		c := etcdtest.Start(t, 3)
-		var addrs []string
+	c := etcdtest.Start(t, 3)
+	fleet.Run(t, fleet.Store{Name: "etcd", Setup: func(t *testing.T) (string, fleet.Faults) {
+		prefix := "/" + testserver.ScratchName() + "/"
+		target := []string{prefix}
 		var proxies []*fleet.Proxy
 		for _, m := range c {
 			p := fleet.NewProxy(t, m.Addr)
-			addrs, proxies = append(addrs, p.Addr()), append(proxies, p)
+			target, proxies = append(target, p.Addr()), append(proxies, p)
 		}
-		each := func(f func(*fleet.Proxy)) func() {
-			return func() {
-				for _, p := range proxies {
-					f(p)
-				}
-			}
-		}
+		outages := fleet.Outages(proxies...)
+		outages[len(outages)-1].Answers = false // gRPC leaves a silent connection only with keepalives, after 10 s or more
 		// The old leader returns only once another has been elected.
 		var old *etcdtest.Member
-		return strings.Join(addrs, ","), []fleet.Outage{
-			{Begin: each((*fleet.Proxy).LoseReplies), End: each((*fleet.Proxy).Heal)},
-			{Begin: each((*fleet.Proxy).HoldWrites), End: each((*fleet.Proxy).Heal)},
-			{Begin: func() { old = c.Leader(t); old.Kill() }, End: func() { c.Without(old).Leader(t); old.Restart(t) }},
-			{Begin: func() { old = c.Leader(t); old.Freeze(t) }, End: func() { c.Without(old).Leader(t); old.Thaw(t) }},
-			{Begin: c.Kill, End: func() { c.Restart(t) }},
+		return strings.Join(target, ","), fleet.Faults{
+			Copy: func() func() { return c.CopyKeys(t, prefix) },
+			Outages: append(outages,
+				fleet.Outage{Begin: func() { old = c.Leader(t); old.Kill() }, End: func() { c.Without(old).Leader(t); old.Restart(t) }},
+				fleet.Outage{Begin: func() { old = c.Leader(t); old.Freeze(t) }, End: func() { c.Without(old).Leader(t); old.Thaw(t) }},
+				fleet.Outage{Begin: c.Kill, End: func() { c.Restart(t) }},
+			),
 		}
 	}})
 }
 
+// openFleetStore opens "prefix,endpoint,...".
 func openFleetStore(target string) (worker.Assigner, error) {
-	client, err := clientv3.New(clientv3.Config{Endpoints: strings.Split(target, ","), Logger: zap.NewNop()})
+	prefix, endpoints, _ := strings.Cut(target, ",")
+	client, err := clientv3.New(clientv3.Config{Endpoints: strings.Split(endpoints, ","), Logger: zap.NewNop()})
 	if err != nil {
 		return nil, err
 	}

@@ -22,18 +22,24 @@ type report struct {
 	Run    idlog.Run
 }
 
+// A generator is either of the two.
+type generator interface {
+	uid.Generator
+	NextInShard(ctx context.Context, shard, shards int) (uid.ID, error)
+}
+
 // A service is a generator and what its callers share.
 type service struct {
-	gen     uid.Generator
+	gen     generator
 	callers atomic.Int64
 
 	mu      sync.Mutex
-	highest uid.ID // of the calls of Next and Fill that have returned
+	highest uid.ID // of the calls of Next, NextInShard and Fill that have returned
 }
 
-func (s *service) callFill(batch int) {
+func (s *service) callFill(batch int, pause time.Duration) {
 	ids := make([]uid.ID, batch)
-	s.repeat(5*time.Millisecond, s.inOrder(func() ([]uid.ID, error) {
+	s.repeat(pause, s.inOrder(func() ([]uid.ID, error) {
 		if err := s.gen.Fill(context.Background(), ids); err != nil {
 			return nil, err
 		}
@@ -43,6 +49,19 @@ func (s *service) callFill(batch int) {
 
 func (s *service) callNext() {
 	s.repeat(20*time.Millisecond, s.inOrder(func() ([]uid.ID, error) { return take(s.gen.Next, 10) }))
+}
+
+func (s *service) callNextInShard() {
+	next := func() (uid.ID, error) {
+		shards := 1 + rand.IntN(100)
+		shard := rand.IntN(shards)
+		id, err := s.gen.NextInShard(context.Background(), shard, shards)
+		if err == nil && int64(id)%int64(shards) != int64(shard) {
+			fatalf("ID %d is not in shard %d of %d", id, shard, shards)
+		}
+		return id, err
+	}
+	s.repeat(20*time.Millisecond, s.inOrder(func() ([]uid.ID, error) { return take(next, 3) }))
 }
 
 // callLocal stops at random points within its handle's blocks.
@@ -62,8 +81,8 @@ func take(next func() (uid.ID, error), n int) (ids []uid.ID, err error) {
 	return ids, nil
 }
 
-// inOrder checks that draw's IDs lie above all that any goroutine had from Next or Fill
-// before it began.
+// inOrder checks that draw's IDs lie above all that any goroutine had from Next,
+// NextInShard or Fill before it began.
 func (s *service) inOrder(draw func() ([]uid.ID, error)) func() ([]uid.ID, error) {
 	return func() ([]uid.ID, error) {
 		floor := s.raise(0)

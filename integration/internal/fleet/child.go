@@ -36,25 +36,25 @@ type kind struct {
 	MaxLead time.Duration
 	Batch   int           // the size of a Fill
 	Skew    time.Duration // how far the clock of every other process is ahead
-	shares  int           // of a soak's time
 }
 
 var kinds = []kind{
-	// It borrows about half an hour a second, so only the store keeps holders apart.
-	{Name: "cached", Cached: true, Layout: uid.Standard(), Batch: 100_000, Skew: 10 * time.Minute, shares: 2},
+	// It borrows half an hour or more each second, so only the store keeps holders apart.
+	{Name: "cached", Cached: true, Layout: uid.Standard(), Batch: 100_000, Skew: 10 * time.Minute},
 	// Its callers want many times the 256 IDs of a tick, and so queue at MaxLead.
 	// The skew is small enough for a new holder to wait out.
-	{Name: "waiting", Cached: true, Layout: shortTicks, MaxLead: 50 * time.Millisecond, Batch: 1000, Skew: time.Second, shares: 1},
-	{Name: "default", Layout: uid.Standard(), Batch: 200, Skew: 10 * time.Minute, shares: 1},
+	{Name: "waiting", Cached: true, Layout: shortTicks, MaxLead: 50 * time.Millisecond, Batch: 1000, Skew: time.Second},
+	{Name: "default", Layout: uid.Standard(), Batch: 200, Skew: 10 * time.Minute},
 }
 
 var shortTicks = uid.Layout{TimeBits: 38, WorkerBits: 17, SeqBits: 8, Epoch: uid.Standard().Epoch, Tick: 10 * time.Millisecond}
 
 // A childSpec tells a copy of the test binary what service to be.
 type childSpec struct {
-	Target string
-	Kind   kind
-	Skewed bool
+	Target    string
+	Kind      kind
+	Slot      int
+	FillPause time.Duration
 }
 
 // Child returns at once, unless this process is a member of a fleet. Then it draws IDs
@@ -69,17 +69,20 @@ func Child(open func(target string) (worker.Assigner, error)) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	a, err := open(spec.Target)
 	must(err)
+	store := newGuard(a)
+	go store.obey(spec.Slot, os.Stdin, os.NewFile(statusFD, "status"))
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	c := new(clock)
-	if spec.Skewed {
+	if spec.Slot%2 == 1 {
 		c.offset.Store(int64(spec.Kind.Skew))
 	}
 	// Like a service, it keeps trying to start.
 	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-		if g, err := spec.Kind.start(ctx, a, c.now); err == nil {
+		if g, err := spec.Kind.start(ctx, store, c.now); err == nil {
+			store.watch(g)
 			c.obeySignals()
-			serve(ctx, g, spec.Kind.Batch)
+			serve(ctx, g, spec)
 			break
 		}
 	}
@@ -87,7 +90,7 @@ func Child(open func(target string) (worker.Assigner, error)) {
 	os.Exit(0)
 }
 
-func (k kind) start(ctx context.Context, a worker.Assigner, now func() time.Time) (uid.Generator, error) {
+func (k kind) start(ctx context.Context, a worker.Assigner, now func() time.Time) (generator, error) {
 	if !k.Cached {
 		return uid.NewDefault(ctx, a, uid.Config{Layout: k.Layout, Now: now, MaxClockJump: time.Hour})
 	}
@@ -99,12 +102,13 @@ func (k kind) start(ctx context.Context, a worker.Assigner, now func() time.Time
 
 // serve runs callers of every sort. When ctx ends it closes the generator while they
 // still draw, so that a release below an ID of theirs would show as a duplicate.
-func serve(ctx context.Context, g uid.Generator, batch int) {
+func serve(ctx context.Context, g generator, spec childSpec) {
 	s := &service{gen: g}
 	var wg sync.WaitGroup
-	wg.Go(func() { s.callFill(batch) })
+	wg.Go(func() { s.callFill(spec.Kind.Batch, spec.FillPause) })
 	for range 2 {
 		wg.Go(s.callNext)
+		wg.Go(s.callNextInShard)
 		if cached, ok := g.(*uid.CachedGenerator); ok {
 			wg.Go(func() { s.callLocal(cached) })
 		}

@@ -1,18 +1,11 @@
 package fleet
 
-// The parent's side: it starts the processes, logs their IDs, and injects the faults.
+// The parent's schedule of faults.
 
 import (
-	"bufio"
-	"encoding/binary"
-	"encoding/json"
-	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -21,37 +14,42 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/integration/internal/idlog"
-	"github.com/uidgen/uidgen/integration/internal/proc"
+	"github.com/uidgen/uidgen/uid"
 )
 
 // processFaultsPerRound is how often each comes in a soak, for each time that an
 // outage does. They are far quicker than outages.
 const processFaultsPerRound = 8
 
+// patience bounds each wait for the processes.
+const patience = 2 * time.Minute
+
 type fleet struct {
 	t      *testing.T
 	ttl    time.Duration
 	target string
 	kind   kind
+	store  Faults
 
-	members [2 * IDs]*member
-	pauses  sync.WaitGroup
-	ids     idlog.Log
-	starts  int
-	faults  int64
-}
+	server          *server
+	isReady, isCalm func() // these tell the server's other fleets
 
-type member struct {
-	cmd    *exec.Cmd
-	heard  atomic.Int64 // when it last reported IDs, in Unix ns
-	paused atomic.Bool
-	done   chan struct{}
+	members    [2 * IDs]*member
+	pauses     sync.WaitGroup
+	ids        idlog.Log
+	starts     int
+	faults     tally
+	duplicates int64
+
+	newestOfEnded uid.ID // among the IDs of the processes that have ended
+	backup        backup
 }
 
 // run injects each fault once, and then faults at random until duration has passed.
-func (f *fleet) run(outages []Outage, duration time.Duration) {
+func (f *fleet) run(duration time.Duration) {
 	end := time.Now().Add(duration)
 	defer func() {
+		f.leave()
 		f.pauses.Wait()
 		for slot, m := range f.members {
 			if m != nil {
@@ -59,14 +57,21 @@ func (f *fleet) run(outages []Outage, duration time.Duration) {
 			}
 		}
 	}()
+	empty := backup{restore: f.copy()}
 	for slot := range f.members {
 		f.spawn(slot)
 	}
 	f.awaitService(IDs)
+	f.backUp()
+	f.isReady()
+	f.server.ready.Wait()
 
 	ofProcess := []func(slot int){f.kill, f.restart, f.pause, f.signal(sigJump), f.signal(sigStepBack)}
-	var ofStore []func(slot int)
-	for _, o := range outages {
+	ofStore := []func(slot int){
+		func(int) { f.lose(empty) },
+		func(int) { f.lose(f.backup) },
+	}
+	for _, o := range f.store.Outages {
 		ofStore = append(ofStore, f.outage(o))
 	}
 	for _, fault := range shuffled(ofProcess, ofStore) {
@@ -79,8 +84,16 @@ func (f *fleet) run(outages []Outage, duration time.Duration) {
 			}
 		}
 	}
+	f.leave()
 	f.pauses.Wait()
 	f.awaitService(IDs)
+}
+
+// leave waits until no fleet breaks the server any more.
+func (f *fleet) leave() {
+	f.isReady()
+	f.isCalm()
+	f.server.calm.Wait()
 }
 
 func shuffled(a, b []func(slot int)) []func(slot int) {
@@ -93,14 +106,14 @@ func shuffled(a, b []func(slot int)) []func(slot int) {
 func (f *fleet) inject(fault func(slot int)) {
 	slots := f.awaitService(1)
 	fault(slots[rand.IntN(len(slots))])
-	f.faults++
+	f.faults.all++
 	time.Sleep(rand.N(200 * time.Millisecond))
 }
 
 // awaitService waits until n processes have reported new IDs, and returns their slots.
 func (f *fleet) awaitService(n int) (slots []int) {
 	for since := time.Now(); len(slots) < n; {
-		require.Less(f.t, time.Since(since), 2*time.Minute, "%d processes issue IDs; want %d", len(slots), n)
+		require.Less(f.t, time.Since(since), patience, "%d processes issue IDs; want %d", len(slots), n)
 		time.Sleep(30 * time.Millisecond)
 		slots = slots[:0]
 		for slot, m := range f.members {
@@ -110,44 +123,6 @@ func (f *fleet) awaitService(n int) (slots []int) {
 		}
 	}
 	return slots
-}
-
-func (f *fleet) spawn(slot int) {
-	specJSON, err := json.Marshal(childSpec{Target: f.target, Kind: f.kind, Skewed: slot%2 == 1})
-	require.NoError(f.t, err)
-	self, err := os.Executable()
-	require.NoError(f.t, err)
-
-	m := &member{cmd: proc.Command(self), done: make(chan struct{})}
-	m.cmd.Env, m.cmd.Stderr = append(m.cmd.Env, childEnv+"="+string(specJSON)), os.Stderr
-	stdout, err := m.cmd.StdoutPipe()
-	require.NoError(f.t, err)
-	require.NoError(f.t, m.cmd.Start())
-	f.members[slot] = m
-	f.starts++
-
-	process := f.starts
-	go func() {
-		defer close(m.done)
-		for in, r := bufio.NewReader(stdout), (report{}); binary.Read(in, binary.LittleEndian, &r) == nil; {
-			f.ids.AddRuns(fmt.Sprintf("caller %d of process %d", r.Caller, process), r.Run)
-			m.heard.Store(time.Now().UnixNano())
-		}
-	}()
-}
-
-func (f *fleet) end(slot int, sig syscall.Signal) {
-	m := f.members[slot]
-	_ = m.cmd.Process.Signal(sig)
-	select {
-	case <-m.done:
-	case <-time.After(time.Minute):
-		f.t.Error("a process did not end; its goroutines follow")
-		_ = m.cmd.Process.Signal(syscall.SIGQUIT)
-		<-m.done
-	}
-	_ = m.cmd.Wait()
-	assert.LessOrEqual(f.t, m.cmd.ProcessState.ExitCode(), 0, "a process crashed")
 }
 
 func (f *fleet) kill(slot int) {
@@ -178,11 +153,29 @@ func (f *fleet) pause(slot int) {
 
 func (f *fleet) outage(o Outage) func(slot int) {
 	return func(slot int) {
-		o.Begin()
-		defer o.End()
-		f.outlastTTL()
-		f.kill(slot) // its reservation could not be renewed
+		f.faults.outages++
+		f.during(o, func() {
+			began := time.Now()
+			f.outlastTTL()
+			if o.Answers {
+				f.pauses.Wait()
+				f.await("a process renews on a store that still answers", order{}, func(all []status) bool {
+					return slices.ContainsFunc(all, func(s status) bool { return s.Renewed.After(began) })
+				})
+			}
+			f.kill(slot) // its last write may have an unknown outcome
+		})
 	}
+}
+
+func (f *fleet) during(o Outage, meanwhile func()) {
+	if !o.ofProxy {
+		f.server.broken.Lock()
+		defer f.server.broken.Unlock()
+	}
+	o.Begin()
+	defer o.End()
+	meanwhile()
 }
 
 func (f *fleet) outlastTTL() { time.Sleep(f.ttl + rand.N(f.ttl)) }

@@ -1,17 +1,38 @@
 // Package fleet tests a worker store with real processes. It runs more processes
 // than there are worker IDs, with clocks that disagree. It kills, pauses and restarts
-// them, steps their clocks, and gives the store outages. No ID may come twice, IDs must
-// rise as the generators promise, and every worker ID must be in service again afterwards.
+// them, and steps their clocks. It gives the store outages, latency and silent connections,
+// empties it, and restores it from an earlier copy. No ID may come twice, IDs must rise as
+// the generators promise, and every worker ID must be in service again afterwards.
 //
 // The processes are copies of the test binary. A test package calls [Child] first in
 // its TestMain, and [Run] from a test named TestFleet, which `make soak` selects.
+//
+// # The conditions of a loss
+//
+// A store that loses data is safe only under conditions. Before it empties or restores the
+// store, the fleet brings these about, and it keeps them:
+//
+//   - No start, and no replacement of a lost lease, is under way from before the loss until
+//     the holders have noticed it.
+//   - No process is paused, and each that has a lease has renewed it since the last start.
+//     So the copy brings back no record of a process that was superseded and does not know it.
+//   - Each holder has reserved past its record in the copy, so each must notice the loss, and
+//     count it in StoreRollbacks.
+//   - One holder is cut off from the store, and goes on issuing while starts take its worker
+//     ID. Starts wait for all the others, since leads and clocks differ. One of those has
+//     reserved at least as far as the one that is cut off, and as any process that has ended
+//     or has lost its lease. So its floor covers them.
+//   - The store goes back in one step, and not again until every holder has noticed or has
+//     lost its lease.
 package fleet
 
 import (
 	"cmp"
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -35,35 +56,89 @@ type Store struct {
 	TTL time.Duration
 
 	// Setup makes an empty store. It returns the text from which the function given
-	// to [Child] opens it, and the ways to break it.
-	Setup func(t *testing.T) (target string, outages []Outage)
+	// to [Child] opens it, and the ways to break it. It is called for several fleets at once,
+	// whose stores must be on one server.
+	Setup func(t *testing.T) (target string, faults Faults)
 }
 
-// An Outage is a fault of the store. Both functions run on the test's goroutine.
-type Outage struct{ Begin, End func() }
+// Faults are the ways to break a store. All their functions run on the test's goroutine.
+type Faults struct {
+	Outages []Outage
+
+	// Copy copies the store's data. Each call of restore replaces the data by that copy,
+	// in one step and durably.
+	Copy func() (restore func())
+}
+
+// An Outage is a fault of the store that passes.
+type Outage struct {
+	Begin, End func()
+
+	// Answers says that the store can still be reached, so a renewal must succeed before the end.
+	Answers bool
+
+	ofProxy bool // it hits one fleet alone, and not the server
+}
 
 // Run runs a fleet of each kind of generator on each store, and prints the totals.
 func Run(t *testing.T, stores ...Store) {
-	var issued, faults, duplicates int64
+	var issued, duplicates int64
+	var faults tally
 	var names []string
-	shares := 0
-	for _, k := range kinds {
-		shares += k.shares * len(stores)
-	}
 	for _, store := range stores {
 		names = append(names, store.Name)
-		for _, k := range kinds {
-			t.Run(store.Name+"/"+k.Name, func(t *testing.T) {
-				target, outages := store.Setup(t)
-				f := &fleet{t: t, ttl: cmp.Or(store.TTL, TTL), target: target, kind: k}
-				defer func() {
-					duplicates += f.ids.Check(t)
-					issued, faults = issued+f.ids.Issued(), faults+f.faults
-					t.Logf("%d IDs, %d faults, %d processes", f.ids.Issued(), f.faults, f.starts)
-				}()
-				f.run(outages, *soak*time.Duration(k.shares)/time.Duration(shares))
-			})
+		for _, f := range runTogether(t, store, *soak/time.Duration(len(stores))) {
+			issued, duplicates = issued+f.ids.Issued(), duplicates+f.duplicates
+			faults.add(f.faults)
 		}
 	}
-	fmt.Printf("fleet on %s: %d IDs issued, %d faults injected, %d duplicates\n", strings.Join(names, " and "), issued, faults, duplicates)
+	fmt.Printf("fleet on %s: %d IDs issued, %v, %d duplicates\n", strings.Join(names, " and "), issued, faults, duplicates)
+}
+
+// A server is what the fleets of one [Store] share.
+type server struct {
+	broken sync.Mutex     // held during an outage of the server, and while a store is copied or restored
+	ready  sync.WaitGroup // every fleet is in service
+	calm   sync.WaitGroup // no fleet will inject another fault
+}
+
+// runTogether runs all kinds at once, since most of them wait. Each has a store of its own.
+// The first injects the outages of the server, which hit them all.
+func runTogether(t *testing.T, store Store, duration time.Duration) (fleets []*fleet) {
+	s := new(server)
+	s.ready.Add(len(kinds))
+	s.calm.Add(len(kinds))
+	var wg sync.WaitGroup
+	for i, k := range kinds {
+		f := &fleet{ttl: cmp.Or(store.TTL, TTL), kind: k, server: s, isReady: sync.OnceFunc(s.ready.Done), isCalm: sync.OnceFunc(s.calm.Done)}
+		fleets = append(fleets, f)
+		wg.Go(func() {
+			defer f.leave() // even if -run leaves it out
+			t.Run(store.Name+"/"+k.Name, func(t *testing.T) {
+				f.t = t
+				f.target, f.store = store.Setup(t)
+				if i > 0 {
+					f.store.Outages = slices.DeleteFunc(f.store.Outages, func(o Outage) bool { return !o.ofProxy })
+				}
+				defer func() {
+					f.duplicates = f.ids.Check(t)
+					t.Logf("%d IDs, %v, %d processes", f.ids.Issued(), f.faults, f.starts)
+				}()
+				f.run(duration)
+			})
+		})
+	}
+	wg.Wait()
+	return fleets
+}
+
+// A tally counts the faults that were injected.
+type tally struct{ all, outages, losses int }
+
+func (t *tally) add(more tally) {
+	*t = tally{t.all + more.all, t.outages + more.outages, t.losses + more.losses}
+}
+
+func (t tally) String() string {
+	return fmt.Sprintf("%d faults injected (%d outages and %d losses of the store)", t.all, t.outages, t.losses)
 }
