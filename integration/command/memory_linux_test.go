@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/integration/internal/clitest"
+	"github.com/uidgen/uidgen/internal/testsize"
 )
 
 // peakMiB returns the most memory that a running process has had.
@@ -28,6 +29,7 @@ func peakMiB(t *testing.T, p *os.Process) (peak int) {
 }
 
 func TestNextMemoryIsFlat(t *testing.T) {
+	testsize.LongOnly(t)
 	cmd := clitest.New(t).Command("next -n 100000000")
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)
@@ -42,6 +44,7 @@ func TestNextMemoryIsFlat(t *testing.T) {
 
 // Buffering these replies would take 2 GB, and holding their IDs 800 MB.
 func TestServeMemoryIsFlat(t *testing.T) {
+	testsize.LongOnly(t)
 	s := clitest.New(t).Serve("--layout wide --listen 127.0.0.1:0")
 	replies := make([]*bufio.Reader, 1000)
 	for i := range replies {
