@@ -22,7 +22,7 @@ test-each = printf '%s\n' $(1) | xargs -P 3 -I {} go -C {} test -count=1 -parall
 SLOW := ./mysql/ ./kubernetes/ ./cluster/ ./examples/etcd/ ./postgres/
 FOUND := $(sort $(patsubst integration/%,./%,$(dir $(shell find integration -name '*_test.go'))))
 TESTED := $(SLOW) $(filter-out $(SLOW) ./compat/,$(FOUND))
-PACKAGES ?= $(filter-out ./kubernetes/ ./cluster/ ./examples/etcd/ ./internal/%,$(TESTED))
+PACKAGES ?= $(filter-out ./kubernetes/ ./cluster/ ./examples/etcd/ ./examples/clients/ ./internal/%,$(TESTED))
 
 .PHONY: test unit integration test-heavy compat soak fuzz bench bench-stores lint portable
 
@@ -34,7 +34,7 @@ unit:
 	go test -count=1 -race ./...
 
 integration:
-	$(call with,mysql postgres pgbouncer promtool languages) $(call test-each,$(PACKAGES))
+	$(call with,mysql postgres pgbouncer promtool) $(call test-each,$(PACKAGES))
 
 # All that `make test` runs, at full size, and what it leaves out.
 test-heavy soak: export UIDGEN_TEST_LONG = 1
