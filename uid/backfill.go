@@ -122,12 +122,13 @@ func (b *Backfill) take(tick int64, s shard) (ID, bool) {
 // pass notes that a tick is full, and returns the next one that may not be. It shortens the
 // way for later calls, so that a million rows of one instant do not each walk all full ticks.
 func (b *Backfill) pass(full int64) int64 {
-	open := full + 1
-	for tick, known := full, true; known; {
-		if tick, known = b.spill[tick]; known {
-			open = tick
-		}
+	open := max(b.spill[full], full+1)
+	for b.spill[open] != 0 {
+		open = b.spill[open]
 	}
-	b.spill[full] = open
+	for tick := full; tick < open; {
+		next := max(b.spill[tick], tick+1)
+		b.spill[tick], tick = open, next
+	}
 	return open
 }

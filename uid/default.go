@@ -32,7 +32,7 @@ const (
 //
 // It is safe for concurrent use.
 type DefaultGenerator struct {
-	core // its ring holds the present tick alone
+	core // its ring has IDs of the newest admitted tick alone
 
 	// Until freshUntil, counted from origin, the ring's tick suits the clock, and a caller
 	// needs no lock. It is written under mu, and stays zero under a custom clock.

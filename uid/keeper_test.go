@@ -263,6 +263,6 @@ func TestWaitingForAClockThatSteppedBackIsLogged(t *testing.T) {
 		began := time.Now()
 		take(t, g, 1, last)
 		assert.Equal(t, 30*time.Minute+time.Second, time.Since(began))
-		assert.Equal(t, 1, log.count("the clock is behind"))
+		assert.Equal(t, 30, log.count("the clock is behind"), "one a minute")
 	})
 }

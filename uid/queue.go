@@ -1,7 +1,6 @@
 package uid
 
 import (
-	"cmp"
 	"container/list"
 	"sync/atomic"
 	"time"
@@ -13,6 +12,7 @@ import (
 // generator's lock.
 type queue struct {
 	singles, batches list.List    // of *waiter
+	forSingles       int64        // how many IDs the singles take, counting those dropped for a shard
 	length           atomic.Int64 // may be read without the lock
 	holdup           holdup
 	timer            *time.Timer // serves the queue; nil until a caller first waits
@@ -21,7 +21,7 @@ type queue struct {
 // A holdup is what the queue waits for.
 type holdup struct {
 	stall   tenure.Stall
-	since   time.Time     // when the queue last moved, or the stall's reason changed
+	since   time.Time     // when a tick was last admitted, or the stall's reason changed
 	changed chan struct{} // closed when waiters may have to give up sooner than they thought
 }
 
@@ -39,18 +39,18 @@ func (q *queue) join(d demand) *waiter {
 	w := &waiter{demand: d, list: &q.batches, served: make(chan struct{})}
 	if d.count == 1 {
 		w.list = &q.singles
+		q.forSingles += d.shard.of
 	}
 	w.place = w.list.PushBack(w)
 	q.length.Add(1)
 	return w
 }
 
-// first returns the waiter whose turn it is, or nil. Those that want one ID come before batches.
-func (q *queue) first() *waiter {
-	if e := cmp.Or(q.singles.Front(), q.batches.Front()); e != nil {
-		return e.Value.(*waiter)
+func firstOf(l *list.List) *waiter {
+	if l.Len() == 0 {
+		return nil
 	}
-	return nil
+	return l.Front().Value.(*waiter)
 }
 
 func (q *queue) give(w *waiter, r run) {
@@ -65,6 +65,9 @@ func (q *queue) leave(w *waiter) {
 	}
 	w.list.Remove(w.place)
 	w.place = nil
+	if w.list == &q.singles {
+		q.forSingles -= w.demand.shard.of
+	}
 	if q.length.Add(-1) == 0 {
 		q.timer.Stop()
 	}

@@ -19,7 +19,7 @@ const (
 	clockPoll = 100 * time.Millisecond
 
 	// askEvery, times the queue's length, is the least time before a waiter that overdue
-	// has excused asks again. So all waiters together ask 1,000 times a second at most.
+	// has excused asks again. So a queue of any length asks again 1,000 times a second at most.
 	askEvery = time.Millisecond
 )
 
@@ -55,7 +55,10 @@ func (c *core) obtain(ctx context.Context, d demand) (run, error) {
 func (c *core) meetOrJoin(d demand) (run, *waiter, holdup) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.serve(); !c.queue.busy() {
+	if c.queue.busy() {
+		c.serve()
+	}
+	if !c.queue.busy() {
 		r, stall := c.meet(d)
 		if r.count > 0 {
 			return r, nil, holdup{}
@@ -89,18 +92,31 @@ func (c *core) lockAndServe() {
 
 // serve hands out IDs until the queue is empty, or the source stalls. The lock is held.
 func (c *core) serve() {
-	if !c.queue.busy() {
-		return
-	}
-	// A batch that wants more than its share comes back, behind those that got nothing.
-	share := max((c.scale.maxSeq+1)/int64(max(c.queue.batches.Len(), 1)), 1)
-	for w := c.queue.first(); w != nil; w = c.queue.first() {
-		r, stall := c.meet(demand{min(w.demand.count, share), w.demand.shard})
+	q := &c.queue
+	for w := firstOf(&q.singles); w != nil; w = firstOf(&q.singles) {
+		// One draw for all of them, so that no ID waits in the ring for a later caller.
+		r, stall := c.source.draw(max(q.forSingles, w.demand.shard.of)) // the sum can overflow
 		if r.count == 0 {
 			c.holdUp(stall)
 			return
 		}
-		c.queue.give(w, r)
+		for ; w != nil && r.count > 0; w = firstOf(&q.singles) {
+			s := w.demand.shard
+			if skip := s.after(r.first); skip < r.count {
+				q.give(w, run{r.first + skip, 1})
+			}
+			r = run{r.first + s.of, r.count - s.of}
+		}
+	}
+	// A batch that wants more than its share comes back, behind those that got nothing.
+	share := max((c.scale.maxSeq+1)/int64(max(q.batches.Len(), 1)), 1)
+	for w := firstOf(&q.batches); w != nil; w = firstOf(&q.batches) {
+		r, stall := c.source.draw(min(w.demand.count, share))
+		if r.count == 0 {
+			c.holdUp(stall)
+			return
+		}
+		q.give(w, r)
 	}
 }
 
@@ -110,7 +126,7 @@ func (c *core) holdUp(s tenure.Stall) {
 	if !s.Continues(q.holdup.stall) {
 		q.holdup.since = time.Now()
 	}
-	if was := q.holdup.stall; s.Reason != was.Reason || c.source.clockPatience(s) < c.source.clockPatience(was) {
+	if was := q.holdup.stall; s.Differs(was) || c.source.clockPatience(s) < c.source.clockPatience(was) {
 		q.wakeAll()
 	}
 	q.holdup.stall = s
@@ -142,9 +158,10 @@ func (c *core) await(ctx context.Context, w *waiter, h holdup) error {
 		}
 		var deadline time.Time
 		var again time.Duration
-		switch began := later(joined, h.since); reason { // the wait begins anew whenever the queue moves
+		switch began := later(joined, h.since); reason { // the wait begins anew with each tick that is admitted
 		case tenure.ForClock:
-			deadline, again = began.Add(c.source.clockPatience(h.stall)), h.stall.Wait
+			// A clock that has stepped far back may return, so no excuse lasts for all of such a wait.
+			deadline, again = began.Add(c.source.clockPatience(h.stall)), min(h.stall.Wait, max(c.layout.tick(), c.maxWait))
 		case tenure.ForStore:
 			deadline, again = c.tenure.StoreDeadline(h.stall, began), c.maxWait
 		default:

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -218,4 +219,41 @@ func TestWaitersNoticeAStepOfTheClock(t *testing.T) {
 			assert.Equal(t, 200*time.Millisecond, time.Since(began))
 		})
 	}
+}
+
+// Later callers arrive, on another core, while the queue is being served.
+func TestLaterCallersDoNotPassALongQueue(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		for range testsize.Pick(1, 12) {
+			l := uid.Layout{TimeBits: 34, WorkerBits: 3, SeqBits: 11, Epoch: epoch}
+			g, opens := k.start(t, disposable(1), paced(l)), time.Now().Add(time.Second)
+			var wg sync.WaitGroup
+			for range 5000 {
+				wg.Go(func() { _, _ = g.Next() }) // some end with Close
+			}
+			synctest.Wait()
+			for range 200 {
+				wg.Go(func() {
+					time.Sleep(g.Stats().MoreIn)
+					_, err := g.Next()
+					assert.ErrorIs(t, err, uid.ErrClosed)
+				})
+			}
+			idle(time.Until(opens))
+			require.NoError(t, g.Close())
+			wg.Wait()
+		}
+	})
+}
+
+func TestWaitersLearnOfAnOutage(t *testing.T) {
+	forBoth(t, func(t *testing.T, k kind) {
+		lease := &fakeLease{delay: 300 * time.Millisecond}
+		g := k.start(t, grant(lease.grant(1)), paced(tiny))
+		lease.with(func(s *leaseState) { s.fail = errDown })
+		began := time.Now()
+		idle(400 * time.Millisecond) // the renewal is under way, and has not failed yet
+		require.ErrorIs(t, g.Fill(t.Context(), make([]uid.ID, 100)), errDown)
+		assert.Equal(t, 3200*time.Millisecond, time.Since(began), "MaxWait after that renewal began")
+	})
 }

@@ -45,6 +45,11 @@ func (s Stall) Continues(earlier Stall) bool {
 	return s.Reason == earlier.Reason && s.progress == earlier.progress
 }
 
+// Differs reports whether s has another reason than earlier, or lies in another outage.
+func (s Stall) Differs(earlier Stall) bool {
+	return s.Reason != earlier.Reason || s.Reason == ForStore && !s.term.outage.since.Equal(earlier.term.outage.since)
+}
+
 // StoreDeadline returns when a caller that began to wait for the store should give up.
 // In an outage that is MaxWait after the outage began, so later callers do not wait at all.
 func (t *Tenure) StoreDeadline(s Stall, began time.Time) time.Time {
