@@ -248,12 +248,13 @@ func TestLaterCallersDoNotPassALongQueue(t *testing.T) {
 
 func TestWaitersLearnOfAnOutage(t *testing.T) {
 	forBoth(t, func(t *testing.T, k kind) {
-		lease := &fakeLease{delay: 300 * time.Millisecond}
-		g := k.start(t, grant(lease.grant(1)), paced(tiny))
-		lease.with(func(s *leaseState) { s.fail = errDown })
-		began := time.Now()
-		idle(400 * time.Millisecond) // the renewal is under way, and has not failed yet
-		require.ErrorIs(t, g.Fill(t.Context(), make([]uid.ID, 100)), errDown)
-		assert.Equal(t, 3200*time.Millisecond, time.Since(began), "MaxWait after that renewal began")
+		lease := new(fakeLease)
+		g, began := k.start(t, grant(lease.grant(1)), paced(tiny)), time.Now()
+		lease.failWith(errDown)
+		lease.delay = 900 * time.Millisecond
+		idle(1300 * time.Millisecond) // the renewal that began at 0.5 s has not failed yet
+		_, err := g.Next()
+		require.ErrorIs(t, err, errDown)
+		assert.Equal(t, 3500*time.Millisecond, time.Since(began), "MaxWait after that renewal began")
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
+	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/internal/testsize"
 )
 
@@ -65,7 +66,10 @@ func TestLostFolderIsRecoveredWithAfter(t *testing.T) {
 	before := clitest.ParseIDs(t, clitest.New(t).OK("next --worker-id 0 -n 200000")) // borrows 24 s
 	highest := before[len(before)-1]
 	require.Less(t, clitest.ParseIDs(t, clitest.New(t).OK(pinned))[0], highest)
-	require.Greater(t, clitest.ParseIDs(t, clitest.New(t).OK(pinned+" --after "+highest.String()))[0], highest)
+	parts, err := uid.Standard().Decompose(highest)
+	require.NoError(t, err)
+	after := clitest.RecoveryAfter(t, uid.Standard(), parts.Time)
+	require.Greater(t, clitest.ParseIDs(t, clitest.New(t).OK(pinned+" --after "+after.String()))[0], highest)
 }
 
 func TestFileKilledDuringTheFirstStart(t *testing.T) {

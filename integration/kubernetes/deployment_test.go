@@ -203,7 +203,8 @@ func TestRecovery(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			namespace := deploy(t, s)
 			// On this layout, each batch borrows 100,000 / 64 seconds, or 26 minutes.
-			s.Run(t, namespace, "kubectl set env deployment/uidgen UIDGEN_LAYOUT=33/24/6/1s@2025-01-01T00:00:00Z")
+			layout := uid.Layout{TimeBits: 33, WorkerBits: 24, SeqBits: 6, Epoch: uid.Standard().Epoch}
+			s.Run(t, namespace, "kubectl set env deployment/uidgen UIDGEN_LAYOUT="+layout.String())
 			lose := c.prepare(t, namespace)
 			var ids idlog.Log
 			var peak int64
@@ -215,13 +216,10 @@ func TestRecovery(t *testing.T) {
 			}
 			lose()
 
-			s.Run(t, namespace, snippet(t, "--replicas=0"))
-			require.Empty(t, startPods(t, s, namespace))
-			safe := time.Unix(peak, 0).Add(time.Minute)
-			if !c.follow {
-				safe = time.Now()
+			if c.follow {
+				after := clitest.RecoveryAfter(t, layout, time.Unix(peak, 0).Add(time.Minute))
+				s.Run(t, namespace, "kubectl set env deployment/uidgen UIDGEN_AFTER="+after.String())
 			}
-			s.Run(t, namespace, "SAFE="+safe.UTC().Format(time.RFC3339)+"\n"+snippet(t, "UIDGEN_NOT_BEFORE"))
 			for _, p := range startPods(t, s, namespace) {
 				p.draw(t, &ids)
 			}

@@ -144,7 +144,7 @@ func TestLeavingBaiduAfterLeasingARange(t *testing.T) {
 		old := s.startAt(s.leased(assigner.LeasedConfig{FirstID: 1, Count: 1}), uid.Baidu(), whenJavaMadeTodaysNumbers(t))
 		s.draw(old, fiveMinutes)
 		if recipe {
-			s.db.Run("SET @highest = 1;\n" + doctest.Snippet(t, "docs/worker-ids.md", "-- Raise the counter."))
+			s.db.Run("SET @highest = 1;\n" + doctest.Snippet(t, "docs/operations.md", "-- Raise the counter."))
 		}
 		settings := s.words("UIDGEN_LAYOUT=standard")
 		clitest.Refuses(t, s.deploy(settings, "UIDGEN_LEASE_TABLE=WORKER_NODE_LEASE").Run("next"), "WORKER_NODE_LEASE has 28/22/13")

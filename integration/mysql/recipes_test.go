@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/assigner"
+	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
@@ -25,7 +26,7 @@ import (
 	"github.com/uidgen/uidgen/worker"
 )
 
-const workersDoc = "docs/worker-ids.md"
+const operationsDoc = "docs/operations.md"
 
 func withAndWithout(t *testing.T, scenario func(t *testing.T, recipe bool, ids *idlog.Log)) {
 	t.Run("with", func(t *testing.T) {
@@ -42,34 +43,32 @@ func withAndWithout(t *testing.T, scenario func(t *testing.T, recipe bool, ids *
 }
 
 // borrow runs a worker that borrows two minutes, and returns its last figures.
-func borrow(t *testing.T, a worker.Assigner, l uid.Layout, ids *idlog.Log) uid.Stats {
-	g := start(t, a, uid.CachedConfig{Layout: l})
+func borrow(t *testing.T, a worker.Assigner, cfg uid.CachedConfig, ids *idlog.Log) uid.Stats {
+	g := start(t, a, cfg)
 	draw(t, g, 1_000_000, ids, fmt.Sprint("worker ", ids.Sources()))
 	require.NoError(t, g.Close())
 	return g.Stats()
 }
 
 func TestRecipeForARewoundStore(t *testing.T) {
-	for name, open := range map[string]func(*testing.T, *mysqltest.DB, time.Time) worker.Assigner{
-		"disposable": func(t *testing.T, db *mysqltest.DB, _ time.Time) worker.Assigner { return newDisposable(t, db) },
-		"minted": func(t *testing.T, db *mysqltest.DB, _ time.Time) worker.Assigner {
-			return newLeased(t, db, assigner.LeasedConfig{})
-		},
-		"range": func(t *testing.T, db *mysqltest.DB, notBefore time.Time) worker.Assigner {
-			return newLeased(t, db, assigner.LeasedConfig{Count: 3, NotBefore: notBefore})
+	for name, open := range map[string]func(*testing.T, *mysqltest.DB) worker.Assigner{
+		"disposable": func(t *testing.T, db *mysqltest.DB) worker.Assigner { return newDisposable(t, db) },
+		"minted":     func(t *testing.T, db *mysqltest.DB) worker.Assigner { return newLeased(t, db, assigner.LeasedConfig{}) },
+		"range": func(t *testing.T, db *mysqltest.DB) worker.Assigner {
+			return newLeased(t, db, assigner.LeasedConfig{Count: 3})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withAndWithout(t, func(t *testing.T, recipe bool, ids *idlog.Log) {
 				db := newStore(t, mysqltest.Any(t))
-				a := open(t, db, time.Time{})
+				a := open(t, db)
 				require.NoError(t, start(t, a, uid.CachedConfig{}).Close())
 				db.Run("CREATE TABLE NODES_DUMP SELECT * FROM WORKER_NODE; CREATE TABLE LEASES_DUMP SELECT * FROM WORKER_NODE_LEASE")
 
 				var highest int64
 				safe := time.Now()
 				for range 3 {
-					s := borrow(t, a, uid.Standard(), ids)
+					s := borrow(t, a, uid.CachedConfig{}, ids)
 					if highest = max(highest, s.Worker); s.ReservedUntil.After(safe) {
 						safe = s.ReservedUntil
 					}
@@ -77,16 +76,17 @@ func TestRecipeForARewoundStore(t *testing.T) {
 				db.Run("DROP TABLE WORKER_NODE, WORKER_NODE_LEASE;" + schema.SQL() +
 					"INSERT INTO WORKER_NODE SELECT * FROM NODES_DUMP; INSERT INTO WORKER_NODE_LEASE SELECT * FROM LEASES_DUMP")
 
+				var cfg uid.CachedConfig
 				if recipe {
-					db.Run(doctest.Snippet(t, workersDoc, "SET @highest") + fmt.Sprintf("SET @highest = %d, @safe_ms = %d;\n", highest, safe.UnixMilli()) +
-						doctest.Snippet(t, workersDoc, "-- Raise the counter.") + "\n" + doctest.Snippet(t, workersDoc, "-- Raise the reservations."))
-					a = open(t, db, safe)
+					db.Run(doctest.Snippet(t, operationsDoc, "SET @highest") + fmt.Sprintf("\nSET @highest = %d;\n", highest) +
+						doctest.Snippet(t, operationsDoc, "-- Raise the counter."))
+					cfg.After = clitest.RecoveryAfter(t, uid.Standard(), safe)
 				}
 				for range 3 {
-					borrow(t, a, uid.Standard(), ids)
+					borrow(t, a, cfg, ids)
 				}
 				if name == "minted" { // minting passes over the row that the dump had, so ask for it
-					borrow(t, newLeased(t, db, assigner.LeasedConfig{FirstID: 1, Count: 1}), uid.Standard(), ids)
+					borrow(t, newLeased(t, db, assigner.LeasedConfig{FirstID: 1, Count: 1}), cfg, ids)
 				}
 			})
 		})
@@ -96,7 +96,7 @@ func TestRecipeForARewoundStore(t *testing.T) {
 func TestRecipeForAUsedUpCounter(t *testing.T) {
 	withAndWithout(t, func(t *testing.T, recipe bool, ids *idlog.Log) {
 		db, l := newStore(t, mysqltest.Any(t)), withWorkerBits(10)
-		lead := borrow(t, newDisposable(t, db), l, ids).Lead
+		lead := borrow(t, newDisposable(t, db), uid.CachedConfig{Layout: l}, ids).Lead
 		db.Run("ALTER TABLE WORKER_NODE AUTO_INCREMENT = 1024")
 		for _, a := range []worker.Assigner{newDisposable(t, db), newLeased(t, db, assigner.LeasedConfig{})} {
 			_, err := uid.NewCached(t.Context(), a, uid.CachedConfig{Layout: l})
@@ -107,11 +107,11 @@ func TestRecipeForAUsedUpCounter(t *testing.T) {
 		cfg := assigner.LeasedConfig{FirstID: 1, Count: 1000}
 		if recipe {
 			var lastStart sql.NullString
-			require.NoError(t, db.QueryRowContext(t.Context(), doctest.Snippet(t, workersDoc, "-- Check the range.")).Scan(&lastStart))
+			require.NoError(t, db.QueryRowContext(t.Context(), doctest.Snippet(t, operationsDoc, "-- Check the range.")).Scan(&lastStart))
 			assert.True(t, lastStart.Valid)
 			cfg.NotBefore = time.Now().Add(lead + l.Tick)
 		}
-		assert.EqualValues(t, 1, borrow(t, newLeased(t, db, cfg), l, ids).Worker)
+		assert.EqualValues(t, 1, borrow(t, newLeased(t, db, cfg), uid.CachedConfig{Layout: l}, ids).Worker)
 	})
 }
 
@@ -119,7 +119,7 @@ func TestRecipeForTwoRegions(t *testing.T) {
 	withAndWithout(t, func(t *testing.T, recipe bool, ids *idlog.Log) {
 		var east, west assigner.LeasedConfig
 		if recipe {
-			_, err := fmt.Sscanf(doctest.Snippet(t, workersDoc, "east :="),
+			_, err := fmt.Sscanf(doctest.Snippet(t, "docs/worker-ids.md", "east :="),
 				"east := assigner.LeasedConfig{FirstID: %d, Count: %d}\nwest := assigner.LeasedConfig{FirstID: %d, Count: %d}",
 				&east.FirstID, &east.Count, &west.FirstID, &west.Count)
 			require.NoError(t, err)
@@ -138,22 +138,22 @@ func TestRecipeForTwoRegions(t *testing.T) {
 
 func TestRecipeForRetiringAWorkerID(t *testing.T) {
 	db := newStore(t, mysqltest.Any(t))
-	a := newLeased(t, db, assigner.LeasedConfig{FirstID: 1, Count: 1})
+	a := newLeased(t, db, assigner.LeasedConfig{FirstID: 7, Count: 1})
 	poisoned := assign(t, a, request(20)).Lease
 	until, err := poisoned.Reserve(t.Context(), time.Now().AddDate(15, 0, 0))
 	require.NoError(t, err)
 	db.Run(expireAll)
 
 	_, err = uid.NewDefault(t.Context(), a, uid.Config{})
-	require.ErrorContains(t, err, "worker ID 1 is reserved until "+until.Format(time.DateOnly))
+	require.ErrorContains(t, err, "worker ID 7 is reserved until "+until.Format(time.DateOnly))
 	holder := assign(t, a, request(20)).Lease
 
-	db.Run(doctest.Snippet(t, workersDoc, "SET @worker") + doctest.Snippet(t, workersDoc, "-- Retire the worker ID."))
+	db.Run(doctest.Snippet(t, operationsDoc, "-- Retire it on MySQL"))
 	_, err = holder.Reserve(t.Context(), until)
 	require.ErrorIs(t, err, worker.ErrLeaseLost)
 	_, err = a.Assign(t.Context(), request(20))
 	require.ErrorContains(t, err, "widen the range")
-	assert.EqualValues(t, 2, assign(t, newLeased(t, db, assigner.LeasedConfig{FirstID: 1, Count: 2}), request(20)).ID)
+	assert.EqualValues(t, 8, assign(t, newLeased(t, db, assigner.LeasedConfig{FirstID: 7, Count: 2}), request(20)).ID)
 
 	list, err := a.List(t.Context(), 0)
 	require.NoError(t, err)

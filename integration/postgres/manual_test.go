@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/assigner/postgres"
+	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
@@ -68,10 +68,10 @@ func TestManualRights(t *testing.T) {
 	})
 }
 
-// borrow runs a generator that borrows two minutes, and returns its reservation.
-func borrow(t *testing.T, db *pgtest.DB, cfg postgres.Config, ids *idlog.Log) time.Time {
-	cfg.Count = 1
-	g, err := uid.NewCached(t.Context(), newAssigner(t, db, cfg), uid.CachedConfig{Logger: slog.New(slog.DiscardHandler)})
+// borrow runs a generator that borrows two minutes under a worker ID, and returns its reservation.
+func borrow(t *testing.T, db *pgtest.DB, id int64, after uid.ID, ids *idlog.Log) time.Time {
+	a := newAssigner(t, db, postgres.Config{FirstID: id, Count: 1})
+	g, err := uid.NewCached(t.Context(), a, uid.CachedConfig{After: after, Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	batch := make([]uid.ID, 1_000_000)
 	require.NoError(t, g.Fill(t.Context(), batch))
@@ -81,41 +81,39 @@ func borrow(t *testing.T, db *pgtest.DB, cfg postgres.Config, ids *idlog.Log) ti
 	return reserved
 }
 
-// A standby that has fallen behind is promoted. It has an old row for worker ID 0, and
-// none for 1. Each step of the recipe covers one of them, and without it IDs repeat.
+// A standby that has fallen behind is promoted while no holder runs. It has an old row for
+// worker ID 0, and none for 1. Without the recipe, IDs repeat.
 func TestManualRecovery(t *testing.T) {
 	primary := pgtest.Own(t)
 	type trial struct {
 		db   *pgtest.DB
-		ids  *idlog.Log
+		ids  idlog.Log
 		safe time.Time
 	}
-	trials := make(map[string]*trial)
-	for _, name := range []string{"every step", "no UPDATE", "no NotBefore"} {
-		trials[name] = &trial{db: withTable(t, &primary.Server), ids: new(idlog.Log)}
-		borrow(t, trials[name].db, postgres.Config{}, trials[name].ids)
+	trials := map[bool]*trial{true: {}, false: {}} // by whether the recipe is followed
+	for _, trial := range trials {
+		trial.db = withTable(t, &primary.Server)
+		borrow(t, trial.db, 0, 0, &trial.ids)
 	}
 	standby := primary.NewStandby(t)
 	standby.Set(t, "primary_conninfo", "")
 	await(t, standby.Admin(t), "NOT EXISTS (SELECT FROM pg_stat_wal_receiver)")
 	for _, trial := range trials {
-		trial.safe = borrow(t, trial.db, postgres.Config{}, trial.ids)
-		borrow(t, trial.db, postgres.Config{FirstID: 1}, trial.ids) // it has borrowed less
+		trial.safe = borrow(t, trial.db, 0, 0, &trial.ids)
+		borrow(t, trial.db, 1, 0, &trial.ids) // it has borrowed less
 	}
 	standby.Admin(t).Run("SELECT pg_promote()")
 
-	for name, trial := range trials {
-		db, restarted := trial.db.At(standby.Addr()), postgres.Config{FirstID: 1}
-		if name != "no UPDATE" {
-			db.Run(strings.Replace(doctest.Snippet(t, page, "-- End the leases"), "1800000000000", strconv.FormatInt(trial.safe.UnixMilli(), 10), 1))
+	for follow, trial := range trials {
+		var after uid.ID
+		if follow {
+			after = clitest.RecoveryAfter(t, uid.Standard(), trial.safe)
 		}
-		if name != "no NotBefore" {
-			restarted.NotBefore = trial.safe
+		for id := range int64(2) {
+			borrow(t, trial.db.At(standby.Addr()), id, after, &trial.ids)
 		}
-		borrow(t, db, postgres.Config{}, trial.ids)
-		borrow(t, db, restarted, trial.ids)
 		duplicates, _ := trial.ids.Audit()
-		assert.Equal(t, name == "every step", duplicates == 0, "%s: %d duplicates", name, duplicates)
+		assert.Equal(t, follow, duplicates == 0, "%d duplicates", duplicates)
 	}
 }
 
@@ -123,7 +121,7 @@ func TestManualRetirement(t *testing.T) {
 	t.Parallel()
 	db, cfg := withTable(t, pgtest.Any(t)), postgres.Config{FirstID: 7, Count: 1, TTL: time.Millisecond}
 	grant := assign(t, db, cfg)
-	db.Run(doctest.Snippet(t, page, "-- Retire"))
+	db.Run(doctest.Snippet(t, "docs/operations.md", "-- Retire it on PostgreSQL"))
 	assert.ErrorIs(t, renew(t, grant), worker.ErrLeaseLost)
 	_, err := newAssigner(t, db, cfg).Assign(t.Context(), request)
 	assert.ErrorIs(t, err, worker.ErrExhausted)

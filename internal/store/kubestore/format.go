@@ -112,7 +112,7 @@ func (s space) decode(o object) (lease.Record, error) {
 	layout, hasLayout := notes[layoutKey]
 	labelled := o.Metadata.Labels[spaceLabel] == string(s)
 
-	const mend = "mend it as docs/operations.md#recovery says, since deleting it can repeat IDs"
+	const mend = "mend it as docs/kubernetes.md says, since deleting it can repeat IDs"
 	var fault string
 	switch {
 	case !named:

@@ -60,7 +60,7 @@ func (s *Store) warnIfDisposed(ctx context.Context, r lease.Record) {
 	})
 	if disposed {
 		s.checker.warn("a disposable or Java start has had this worker ID of the range, so IDs can repeat; "+
-			"lease without a range, or stop those workers and set NotBefore as docs/operations.md#recovery says",
+			"lease without a range, or stop those workers and set NotBefore as docs/operations.md says for a used-up counter",
 			"table", string(s.nodes), "worker", r.ID)
 	}
 }
