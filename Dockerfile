@@ -4,7 +4,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 # Without a VERSION, the command reports the tag or commit that Go finds in .git.
-ARG VERSION
+ARG VERSION=""
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.stampedVersion=$VERSION" -o /uidgen ./cmd/uidgen
 RUN mkdir /empty
 
