@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/uidgen/uidgen/internal/human"
 	"github.com/uidgen/uidgen/internal/plan"
+	"github.com/uidgen/uidgen/internal/text/human"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )

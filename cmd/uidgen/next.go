@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/uidgen/uidgen/internal/batch"
-	"github.com/uidgen/uidgen/internal/decimal"
+	"github.com/uidgen/uidgen/internal/text/decimal"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )

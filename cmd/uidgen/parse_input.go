@@ -16,7 +16,7 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/uidgen/uidgen/internal/idtext"
+	"github.com/uidgen/uidgen/internal/text/idtext"
 	"github.com/uidgen/uidgen/uid"
 )
 

@@ -13,7 +13,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/uidgen/uidgen/internal/idtext"
+	"github.com/uidgen/uidgen/internal/text/idtext"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/uid/publicid"
 )

@@ -16,8 +16,8 @@ import (
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/assigner/postgres"
-	"github.com/uidgen/uidgen/internal/human"
 	"github.com/uidgen/uidgen/internal/store/roster"
+	"github.com/uidgen/uidgen/internal/text/human"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker/lease"
 )

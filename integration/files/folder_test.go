@@ -13,8 +13,8 @@ import (
 
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
-	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/internal/testsize"
+	"github.com/uidgen/uidgen/uid"
 )
 
 const pinned = "next --worker-id 0 -n 20000"

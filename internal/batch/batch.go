@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/uidgen/uidgen/internal/decimal"
+	"github.com/uidgen/uidgen/internal/text/decimal"
 	"github.com/uidgen/uidgen/uid"
 )
 

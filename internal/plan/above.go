@@ -7,7 +7,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/human"
+	"github.com/uidgen/uidgen/internal/text/human"
 	"github.com/uidgen/uidgen/uid"
 )
 

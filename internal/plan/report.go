@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/human"
+	"github.com/uidgen/uidgen/internal/text/human"
 	"github.com/uidgen/uidgen/uid"
 )
 

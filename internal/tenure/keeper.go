@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/holder"
+	"github.com/uidgen/uidgen/internal/tenure/holder"
 	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )

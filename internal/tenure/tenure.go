@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/holder"
+	"github.com/uidgen/uidgen/internal/tenure/holder"
 	"github.com/uidgen/uidgen/worker"
 )
 

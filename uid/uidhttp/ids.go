@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/uidgen/uidgen/internal/batch"
-	"github.com/uidgen/uidgen/internal/decimal"
+	"github.com/uidgen/uidgen/internal/text/decimal"
 	"github.com/uidgen/uidgen/uid"
 )
 

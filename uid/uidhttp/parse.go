@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/idtext"
+	"github.com/uidgen/uidgen/internal/text/idtext"
 	"github.com/uidgen/uidgen/uid"
 )
 

@@ -10,7 +10,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/holder"
+	"github.com/uidgen/uidgen/internal/tenure/holder"
 	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
