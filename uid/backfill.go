@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/internal/tenure"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -60,19 +61,19 @@ func NewBackfill(ctx context.Context, a worker.Assigner, layout Layout) (*Backfi
 //
 // A time before the layout's epoch, or after the backfill began, gives an [ErrInvalidID].
 // If all ticks from t to that moment are full, the error is an [ErrTimeExhausted].
-func (b *Backfill) At(t time.Time) (ID, error) { return b.at(t, anyShard) }
+func (b *Backfill) At(t time.Time) (ID, error) { return b.at(t, sharding.All) }
 
-// AtInShard is [Backfill.At] for an ID with id % shards == shard. It uses up as many as shards
+// AtInShard is [Backfill.At] for an ID with id % shards == shard. It uses up as many as sharding.Shards
 // IDs of the tick, and refuses the values that [CachedGenerator.NextInShard] refuses.
 func (b *Backfill) AtInShard(t time.Time, shard, shards int) (ID, error) {
-	s := newShard(shard, shards)
-	if !s.fits(b.scale.maxSeq) {
-		return 0, s.errRange(b.scale.maxSeq)
+	s := sharding.New(shard, shards)
+	if err := s.Check(b.scale.maxSeq + 1); err != nil {
+		return 0, invalidConfig("%v", err)
 	}
 	return b.at(t, s)
 }
 
-func (b *Backfill) at(t time.Time, s shard) (ID, error) {
+func (b *Backfill) at(t time.Time, s sharding.Shard) (ID, error) {
 	ticks := &b.scale.ticks
 	t = t.Round(0) // IDs follow the wall clock
 	switch {
@@ -99,13 +100,13 @@ func (b *Backfill) at(t time.Time, s shard) (ID, error) {
 //
 // A tick's sequences are used from a scattered one up to the last, and then from zero.
 // Otherwise rows that have a tick to themselves would all be in shard 0 of id % n.
-func (b *Backfill) take(tick int64, s shard) (ID, bool) {
+func (b *Backfill) take(tick int64, s sharding.Shard) (ID, bool) {
 	key, maxSeq := tickKey{uint32(tick >> 32), uint32(tick)}, b.scale.maxSeq
 	start := int64(maphash.Comparable(b.seed, tick)>>1) & b.scale.mostScatter()
 	for n, size := int64(b.used[key]), min(maxSeq+1, math.MaxUint32); n < size; {
 		seq := (start + n) & maxSeq
 		id := b.scale.id(tick, b.worker, seq)
-		switch skip := s.after(id); {
+		switch skip := s.Gap(id); {
 		case skip > 0:
 			n += min(skip, maxSeq+1-seq)
 		case id == 0:

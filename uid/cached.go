@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/internal/tenure"
 	"github.com/uidgen/uidgen/ringbuffer"
 	"github.com/uidgen/uidgen/worker"
@@ -108,7 +109,7 @@ func (g *CachedGenerator) Fill(ctx context.Context, dst []ID) error {
 				continue
 			}
 		}
-		r, err := g.obtain(ctx, demand{int64(len(dst)), anyShard})
+		r, err := g.obtain(ctx, demand{int64(len(dst)), sharding.All})
 		if err != nil {
 			return err
 		}

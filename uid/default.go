@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/internal/tenure"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -66,7 +67,7 @@ func (g *DefaultGenerator) Next() (ID, error) {
 	if g.fresh() {
 		return g.take((*core).takeFromSlot)
 	}
-	return g.obtainOne(context.Background(), anyShard)
+	return g.obtainOne(context.Background(), sharding.All)
 }
 
 // NextContext is [DefaultGenerator.Next], but fails once ctx has ended, also while it
@@ -78,7 +79,7 @@ func (g *DefaultGenerator) NextContext(ctx context.Context) (ID, error) {
 	if g.fresh() {
 		return g.takeContext(ctx)
 	}
-	return g.obtainOne(ctx, anyShard)
+	return g.obtainOne(ctx, sharding.All)
 }
 
 // Fill writes new IDs to all of dst, in ascending order. On error, use none of dst.
@@ -87,7 +88,7 @@ func (g *DefaultGenerator) Fill(ctx context.Context, dst []ID) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		r, err := g.obtain(ctx, demand{int64(len(dst)), anyShard})
+		r, err := g.obtain(ctx, demand{int64(len(dst)), sharding.All})
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/ringbuffer"
 )
 
@@ -54,7 +55,7 @@ func (c *core) resolve(ctx context.Context, pos uint64) (ID, error) {
 	id, ok := c.ring.Resolve(pos)
 	switch {
 	case !ok:
-		return c.obtainOne(ctx, anyShard)
+		return c.obtainOne(ctx, sharding.All)
 	case c.queue.busy():
 		c.lockAndServe() // this take slipped in as a tick opened; the queue comes before the caller's next
 	default:

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+
+	"github.com/uidgen/uidgen/internal/sharding"
 )
 
 const (
@@ -75,7 +77,7 @@ func (l *Local) takeBlock() (ID, error) {
 	}
 	if r.count == 0 {
 		var err error
-		if r, err = g.obtain(context.Background(), demand{1, anyShard}); err != nil {
+		if r, err = g.obtain(context.Background(), demand{1, sharding.All}); err != nil {
 			return 0, err
 		}
 	} else {

@@ -39,7 +39,7 @@ func (q *queue) join(d demand) *waiter {
 	w := &waiter{demand: d, list: &q.batches, served: make(chan struct{})}
 	if d.count == 1 {
 		w.list = &q.singles
-		q.forSingles += d.shard.of
+		q.forSingles += d.shard.Of
 	}
 	w.place = w.list.PushBack(w)
 	q.length.Add(1)
@@ -66,7 +66,7 @@ func (q *queue) leave(w *waiter) {
 	w.list.Remove(w.place)
 	w.place = nil
 	if w.list == &q.singles {
-		q.forSingles -= w.demand.shard.of
+		q.forSingles -= w.demand.shard.Of
 	}
 	if q.length.Add(-1) == 0 {
 		q.timer.Stop()

@@ -11,6 +11,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/internal/tenure"
 )
 
@@ -26,10 +27,10 @@ const (
 // A demand is for 1 to count IDs. If it names a shard, count is 1.
 type demand struct {
 	count int64
-	shard shard
+	shard sharding.Shard
 }
 
-func (c *core) obtainOne(ctx context.Context, s shard) (ID, error) {
+func (c *core) obtainOne(ctx context.Context, s sharding.Shard) (ID, error) {
 	r, err := c.obtain(ctx, demand{1, s})
 	return ID(r.first), err
 }
@@ -70,15 +71,15 @@ func (c *core) meetOrJoin(d demand) (run, *waiter, holdup) {
 
 // meet takes what d asks for without waiting, or says why it cannot. The lock is held.
 func (c *core) meet(d demand) (run, tenure.Stall) {
-	if d.shard == anyShard {
+	if d.shard == sharding.All {
 		return c.source.draw(d.count)
 	}
 	for { // the rest of a tick may be too short to have the shard
-		r, stall := c.source.draw(d.shard.of)
+		r, stall := c.source.draw(d.shard.Of)
 		if r.count == 0 {
 			return r, stall
 		}
-		if skip := d.shard.after(r.first); skip < r.count {
+		if skip := d.shard.Gap(r.first); skip < r.count {
 			return run{r.first + skip, 1}, stall
 		}
 	}
@@ -95,17 +96,17 @@ func (c *core) serve() {
 	q := &c.queue
 	for w := firstOf(&q.singles); w != nil; w = firstOf(&q.singles) {
 		// One draw for all of them, so that no ID waits in the ring for a later caller.
-		r, stall := c.source.draw(max(q.forSingles, w.demand.shard.of)) // the sum can overflow
+		r, stall := c.source.draw(max(q.forSingles, w.demand.shard.Of)) // the sum can overflow
 		if r.count == 0 {
 			c.holdUp(stall)
 			return
 		}
 		for ; w != nil && r.count > 0; w = firstOf(&q.singles) {
 			s := w.demand.shard
-			if skip := s.after(r.first); skip < r.count {
+			if skip := s.Gap(r.first); skip < r.count {
 				q.give(w, run{r.first + skip, 1})
 			}
-			r = run{r.first + s.of, r.count - s.of}
+			r = run{r.first + s.Of, r.count - s.Of}
 		}
 	}
 	// A batch that wants more than its share comes back, behind those that got nothing.

@@ -1,45 +1,36 @@
 // Package batch draws many IDs from any generator, for one shard or for none, and holds
 // them in little memory.
 //
-// Any n consecutive IDs hold exactly one of each of n shards. So a batch needs nothing
-// but Fill: it draws n IDs for each that it wants, and keeps those that fit.
+// A batch needs nothing but Fill: for one of n shards, it draws n IDs for each that it
+// wants, and keeps those that fit.
 package batch
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/internal/text/decimal"
 	"github.com/uidgen/uidgen/uid"
 )
 
-// A Shard is the IDs for which id % Of == Index.
-type Shard struct{ Index, Of int64 }
-
-// AnyShard has every ID.
-var AnyShard = Shard{0, 1}
-
 // NewShard checks two optional settings by the rules of NextInShard. With neither, it
-// returns [AnyShard].
-func NewShard(shard, shards *int64, l uid.Layout) (Shard, error) {
-	switch most := int64(1) << l.SeqBits / 2; {
+// returns [sharding.All].
+func NewShard(shard, shards *int64, l uid.Layout) (sharding.Shard, error) {
+	switch {
 	case shard == nil && shards == nil:
-		return AnyShard, nil
+		return sharding.All, nil
 	case shard == nil || shards == nil:
-		return Shard{}, errors.New("give both shard and shards, or neither")
-	case *shards < 1 || *shards > most:
-		return Shard{}, fmt.Errorf("shards is %d; want 1 to %d, which is half of the IDs in a tick of this layout", *shards, most)
-	case *shard < 0 || *shard >= *shards:
-		return Shard{}, fmt.Errorf("shard is %d; want 0 to %d, since shards is %d", *shard, *shards-1, *shards)
+		return sharding.Shard{}, errors.New("give both shard and shards, or neither")
 	}
-	return Shard{*shard, *shards}, nil
+	s := sharding.Shard{Index: *shard, Of: *shards}
+	return s, s.Check(1 << l.SeqBits)
 }
 
 // A Batch collects IDs of a shard.
 type Batch struct {
-	Shard Shard
+	Shard sharding.Shard
 	Left  int64 // the IDs that it still wants
 
 	// Within a run, IDs are Shard.Of apart. Generators issue long stretches of
@@ -61,7 +52,7 @@ func (b *Batch) Draw(ctx context.Context, g uid.Generator, buf []uid.ID) error {
 	}
 	var room [4]decimal.Run
 	for _, drawn := range decimal.AppendRuns(room[:0], buf) {
-		if skip := (b.Shard.Index + step - drawn.First%step) % step; skip < drawn.Count && b.Left > 0 {
+		if skip := b.Shard.Gap(drawn.First); skip < drawn.Count && b.Left > 0 {
 			b.keep(decimal.Run{First: drawn.First + skip, Count: min((drawn.Count-skip-1)/step+1, b.Left)})
 		}
 	}
@@ -82,7 +73,7 @@ func (b *Batch) Runs() iter.Seq[decimal.Run] {
 	return func(yield func(decimal.Run) bool) {
 		for _, run := range b.runs {
 			length := run.Count
-			if b.Shard != AnyShard {
+			if b.Shard != sharding.All {
 				length = 1
 			}
 			for i := int64(0); i < run.Count; i += length {

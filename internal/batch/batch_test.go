@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/uid/uidtest"
 )
@@ -36,7 +37,7 @@ func TestABatchHasTheFirstIDsOfItsShard(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
 		shards, count := 1+rng.Int64N(20), 1+rng.Int64N(50)
-		g, b := &gappy{rng: rng}, Batch{Shard: Shard{rng.Int64N(shards), shards}, Left: count}
+		g, b := &gappy{rng: rng}, Batch{Shard: sharding.Shard{Index: rng.Int64N(shards), Of: shards}, Left: count}
 		for b.Left > 0 {
 			require.NoError(t, b.Draw(t.Context(), g, make([]uid.ID, 1+rng.IntN(64))))
 		}
@@ -56,14 +57,14 @@ func TestABatchHasTheFirstIDsOfItsShard(t *testing.T) {
 }
 
 func TestAShardedBatchCostsWhatItSaysAndStaysSmall(t *testing.T) {
-	g, b, buf := uidtest.New(), Batch{Shard: Shard{3, 16}, Left: 2000}, make([]uid.ID, 100)
+	g, b, buf := uidtest.New(), Batch{Shard: sharding.Shard{Index: 3, Of: 16}, Left: 2000}, make([]uid.ID, 100)
 	for b.Left > 0 {
 		require.NoError(t, b.Draw(t.Context(), g, buf))
 	}
 	assert.InDelta(t, 2000*16, g.Stats().Issued, 15)
 	assert.Len(t, b.runs, 4, "one for each tick")
 
-	endless := Batch{Shard: Shard{3, 16}, Left: math.MaxInt64}
+	endless := Batch{Shard: sharding.Shard{Index: 3, Of: 16}, Left: math.MaxInt64}
 	require.NoError(t, endless.Draw(t.Context(), g, buf))
 }
 

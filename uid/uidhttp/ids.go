@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/uidgen/uidgen/internal/batch"
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/internal/text/decimal"
 	"github.com/uidgen/uidgen/uid"
 )
@@ -64,9 +65,9 @@ func (h *handler) query(w http.ResponseWriter, r *http.Request, counted bool, f 
 	switch {
 	case err != nil:
 		fail(w, http.StatusBadRequest, err.Error())
-	case r.Method == http.MethodHead && (counted || o.shard != batch.AnyShard): // nobody would see the IDs
+	case r.Method == http.MethodHead && (counted || o.shard != sharding.All): // nobody would see the IDs
 		setHeaders(w, f.contentType)
-	case counted || o.shard != batch.AnyShard:
+	case counted || o.shard != sharding.All:
 		h.many(w, r, &batch.Batch{Shard: o.shard, Left: o.count}, f)
 	default:
 		h.one(w, r, f)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/uidgen/uidgen/internal/batch"
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -25,11 +26,11 @@ const (
 // An order is what a query asks for.
 type order struct {
 	count int64
-	shard batch.Shard
+	shard sharding.Shard
 	text  bool // format=text
 }
 
-var oneID = order{count: 1, shard: batch.AnyShard}
+var oneID = order{count: 1, shard: sharding.All}
 
 // parseOrder reads a query, whose count matters only if counted is set. It ignores case
 // and unknown parameters, which clients add to defeat caches.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -77,9 +78,9 @@ func (g *Generator) NextContext(ctx context.Context) (uid.ID, error) {
 // NextInShard returns the next ID with id % shards == shard, and skips those before it.
 // It refuses the values that [uid.CachedGenerator.NextInShard] refuses.
 func (g *Generator) NextInShard(ctx context.Context, shard, shards int) (uid.ID, error) {
-	if most := int64(1) << (g.layout.SeqBits - 1); shard < 0 || shard >= shards || int64(shards) > most {
-		return 0, fmt.Errorf("%w: shard is %d and shards is %d; want shards of 1 to %d, and a shard of 0 to shards-1",
-			uid.ErrInvalidConfig, shard, shards, most)
+	s := sharding.New(shard, shards)
+	if err := s.Check(1 << g.layout.SeqBits); err != nil {
+		return 0, fmt.Errorf("%w: %w", uid.ErrInvalidConfig, err)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -87,7 +88,7 @@ func (g *Generator) NextInShard(ctx context.Context, shard, shards int) (uid.ID,
 		if err := g.check(ctx, n+1-g.issued); err != nil {
 			return 0, err
 		}
-		if id := g.nth(n); int(id%uid.ID(shards)) == shard {
+		if id := g.nth(n); s.Gap(int64(id)) == 0 {
 			g.issued = n + 1
 			return id, nil
 		}
