@@ -1,0 +1,241 @@
+package main
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/assigner"
+	"github.com/uidgen/uidgen/assigner/postgres"
+	"github.com/uidgen/uidgen/integration/internal/idlog"
+	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/integration/internal/pgtest"
+	"github.com/uidgen/uidgen/integration/internal/poll"
+	"github.com/uidgen/uidgen/integration/internal/proc"
+	"github.com/uidgen/uidgen/internal/testsize"
+	"github.com/uidgen/uidgen/schema"
+	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker"
+)
+
+// asProgram makes a copy of the test binary be the program.
+const asProgram = "UIDGEN_TEST_BACKFILL"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asProgram) != "" {
+		main()
+		return
+	}
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	defer mysqltest.Shutdown()
+	defer pgtest.Shutdown()
+	m.Run()
+}
+
+// tenYears is like Standard, and reaches back further.
+var tenYears = uid.Layout{TimeBits: 30, WorkerBits: 20, SeqBits: 13, Epoch: time.Date(2014, 1, 1, 0, 0, 0, 0, time.UTC), Tick: time.Second}
+
+const slowBy = 2 * time.Minute // the clocks of the live generators
+
+// A shop is a database with a worker store.
+type shop struct {
+	*sql.DB
+	dsn   string
+	flags []string
+
+	// assigner gives a live generator the worker ID, if the store's worker IDs are ever shared.
+	assigner func(id int64) (worker.Assigner, error)
+}
+
+func TestBackfill(t *testing.T) {
+	onMySQL := func(flags ...string) func(*testing.T) shop {
+		return func(t *testing.T) shop {
+			db := mysqltest.Any(t).NewDB(t).With(func(c *mysql.Config) { c.ParseTime = true })
+			require.NoError(t, schema.Apply(t.Context(), db.DB))
+			db.Run("CREATE TABLE orders (number BIGINT PRIMARY KEY, created DATETIME NOT NULL, id BIGINT)")
+			return shop{db.DB, db.DSN(), flags, func(id int64) (worker.Assigner, error) {
+				if slices.Contains(flags, "-disposable") {
+					return assigner.NewDisposable(db.DB, assigner.DisposableConfig{})
+				}
+				return assigner.NewLeased(db.DB, assigner.LeasedConfig{FirstID: id, Count: 1})
+			}}
+		}
+	}
+	for name, open := range map[string]func(*testing.T) shop{
+		"mysql disposable": onMySQL("-disposable"),
+		"mysql minted":     onMySQL(),
+		"mysql ranged":     onMySQL("-first-id=100", "-id-count=50"),
+		"postgres": func(t *testing.T) shop {
+			db := pgtest.Any(t).NewDB(t)
+			require.NoError(t, postgres.Apply(t.Context(), db.DB))
+			db.Run("CREATE TABLE orders (number BIGINT PRIMARY KEY, created TIMESTAMP NOT NULL, id BIGINT)")
+			return shop{db.DB, db.DSN(), nil, func(id int64) (worker.Assigner, error) {
+				return postgres.New(db.DB, postgres.Config{FirstID: id, Count: 1})
+			}}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testBackfill(t, open(t))
+		})
+	}
+}
+
+// Three runs are killed in the middle, and three more finish their work.
+func testBackfill(t *testing.T, s shop) {
+	count := testsize.Pick(20_000, 1_000_000)
+	s.insertOrders(t, count)
+	var ids idlog.Log
+	startThree := func() []process {
+		runs := []process{s.start(t), s.start(t), s.start(t)}
+		for _, run := range runs {
+			s.serveLive(t, run.awaitWorker(t), &ids)
+		}
+		return runs
+	}
+
+	// A locked row keeps the runs from finishing before the kill, however quick they are.
+	barrier, err := s.BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	_, err = barrier.ExecContext(t.Context(), fmt.Sprintf("SELECT id FROM orders WHERE number = %d FOR UPDATE", count*2/3))
+	require.NoError(t, err)
+	runs := startThree()
+	for began := time.Now(); s.count(t, fmt.Sprint("id IS NULL AND number = ", count/2)) > 0; time.Sleep(20 * time.Millisecond) {
+		require.Less(t, time.Since(began), 10*time.Minute, "half of the rows are not served")
+	}
+	for _, run := range runs {
+		require.NoError(t, run.Process.Kill())
+		require.EqualError(t, run.Wait(), "signal: killed", run.log())
+	}
+	require.NoError(t, barrier.Rollback())
+	served := s.readIDs(t, count/2)
+	require.Positive(t, s.count(t, "id IS NULL"))
+
+	for _, run := range startThree() {
+		require.NoError(t, run.Wait(), run.log())
+	}
+	require.Zero(t, s.count(t, "id IS NULL"))
+	all := s.readIDs(t, count)
+	require.Len(t, all, count)
+	assert.True(t, slices.Equal(served, all[:len(served)]), "a row's ID has changed")
+	slices.Sort(all)
+	ids.Add("the rows", all...)
+	ids.Check(t)
+}
+
+// insertOrders adds rows 1 to count, whose times are in random order. Most are spread over ten
+// years. A fifth share one midnight, and a fifth are of the time that the slow clocks show.
+func (s shop) insertOrders(t *testing.T, count int) {
+	random, now := rand.New(rand.NewPCG(1, 2)), time.Now().UTC()
+	var values []string
+	for number := 1; number <= count; number++ {
+		created := now.Add(-time.Duration(random.Int64N(int64(10 * 365 * 24 * time.Hour))))
+		switch random.IntN(5) {
+		case 0:
+			created = midnight
+		case 1:
+			created = now.Add(-time.Duration(random.Int64N(int64(slowBy))))
+		}
+		if values = append(values, fmt.Sprintf("(%d, '%s')", number, created.Format(time.DateTime))); number%10_000 == 0 {
+			_, err := s.ExecContext(t.Context(), "INSERT INTO orders (number, created) VALUES "+strings.Join(values, ","))
+			require.NoError(t, err)
+			values = values[:0]
+		}
+	}
+}
+
+var midnight = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// readIDs returns the IDs of the rows up to last, and checks that each has its row's time.
+func (s shop) readIDs(t *testing.T, last int) (ids []uid.ID) {
+	rows, err := s.QueryContext(t.Context(), fmt.Sprintf("SELECT id, created FROM orders WHERE number <= %d ORDER BY number", last))
+	require.NoError(t, err)
+	defer func() { _ = rows.Close() }()
+	spill := time.Duration(last>>tenYears.SeqBits) * tenYears.Tick // a full tick spills into the next
+	for rows.Next() {
+		var id uid.ID
+		var created time.Time
+		require.NoError(t, rows.Scan(&id, &created))
+		parts, err := tenYears.Decompose(id)
+		require.NoError(t, err)
+		if late := parts.Time.Sub(created); late != 0 && (late < 0 || late > spill || created.Sub(midnight).Abs() > spill) {
+			require.FailNow(t, "an ID has the wrong time", "%d is of %v, and its row of %v", id, parts.Time, created)
+		}
+		ids = append(ids, id)
+	}
+	require.NoError(t, rows.Err())
+	return ids
+}
+
+func (s shop) count(t *testing.T, condition string) (n int) {
+	require.NoError(t, s.QueryRowContext(t.Context(), "SELECT COUNT(*) FROM orders WHERE "+condition).Scan(&n))
+	return n
+}
+
+// A process is one run of the program.
+type process struct {
+	*exec.Cmd
+	logFile string
+}
+
+func (s shop) start(t *testing.T) process {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	require.NoError(t, err)
+	p := process{proc.Command(self, append([]string{"-layout=" + tenYears.String()}, s.flags...)...), log.Name()}
+	p.Env, p.Stderr = append(p.Env, asProgram+"=1", "UIDGEN_DSN="+s.dsn), log
+	require.NoError(t, errors.Join(p.Start(), log.Close()))
+	t.Cleanup(func() { _ = p.Process.Kill() })
+	return p
+}
+
+func (p process) log() string {
+	text, _ := os.ReadFile(p.logFile)
+	return string(text)
+}
+
+// A disposable worker ID has no end to its time, and is not given back.
+var pastTaken = regexp.MustCompile(`worker ID given back worker=(\d+)|worker ID taken worker=(\d+) .* from=[^=]*\n`)
+
+// awaitWorker returns the worker ID whose past p owns, once p is done with the store.
+func (p process) awaitWorker(t *testing.T) int64 {
+	var found []string
+	poll.Until(t, "a run takes a worker ID", func() bool {
+		log := p.log()
+		require.NotContains(t, log, "ERROR")
+		found = pastTaken.FindStringSubmatch(log)
+		return found != nil
+	})
+	id, err := strconv.ParseInt(found[1]+found[2], 10, 64)
+	require.NoError(t, err)
+	return id
+}
+
+// serveLive has a generator with a slow clock use up whole ticks under the worker ID, for
+// longer than its clock is behind. It holds the worker ID until the test ends.
+func (s shop) serveLive(t *testing.T, workerID int64, into *idlog.Log) {
+	a, err := s.assigner(workerID)
+	require.NoError(t, err)
+	g, err := uid.NewCached(t.Context(), a, uid.CachedConfig{Layout: tenYears, Now: func() time.Time { return time.Now().Add(-slowBy) }})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = g.Close() })
+	ids := make([]uid.ID, int(slowBy/tenYears.Tick+10)<<tenYears.SeqBits)
+	require.NoError(t, g.Fill(t.Context(), ids))
+	into.Add(fmt.Sprint("the generator after worker ID ", workerID), ids...)
+}
