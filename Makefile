@@ -19,7 +19,7 @@ test-each = printf '%s\n' $(1) | xargs -P 3 -I {} go -C {} test -count=1 -parall
 
 # The folders of the integration module that have tests, with the slowest first. A new one
 # is part of both `make test` and `make test-heavy`.
-SLOW := ./mysql/ ./kubernetes/ ./cluster/ ./examples/etcd/ ./postgres/
+SLOW := ./mysql/ ./kubernetes/ ./examples/backfill/ ./cluster/ ./examples/etcd/ ./postgres/
 FOUND := $(sort $(patsubst integration/%,./%,$(dir $(shell find integration -name '*_test.go'))))
 TESTED := $(SLOW) $(filter-out $(SLOW) ./compat/,$(FOUND))
 PACKAGES ?= $(filter-out ./kubernetes/ ./cluster/ ./examples/etcd/ ./examples/clients/ ./internal/%,$(TESTED))
@@ -40,7 +40,7 @@ integration:
 test-heavy soak: export UIDGEN_TEST_LONG = 1
 test-heavy:
 	$(MAKE) unit
-	$(call with,mysql postgres pgbouncer kubernetes cluster promtool languages) $(call test-each,$(TESTED))
+	$(call with,mysql mysqldump postgres pgbouncer kubernetes cluster promtool languages) $(call test-each,$(TESTED))
 
 # Checks the API, the command and the stored data against each release.
 compat:

@@ -2,6 +2,7 @@
 package files_test
 
 import (
+	"log/slog"
 	"testing"
 
 	"github.com/uidgen/uidgen/integration/internal/clitest"
@@ -10,6 +11,7 @@ import (
 
 func TestMain(m *testing.M) {
 	fleet.Child(openFleetStore)
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 	defer clitest.Remove()
 	m.Run()
 }
