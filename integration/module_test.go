@@ -17,6 +17,9 @@ import (
 func TestConfigFromYAML(t *testing.T) {
 	var cfg, back uid.CachedConfig
 	require.NoError(t, yaml.Unmarshal([]byte(doctest.Snippet(t, "docs/tuning.md", "boostPower:")), &cfg))
+	assert.Equal(t, uid.CachedConfig{Layout: uid.Wide(), BoostPower: 3, MaxLead: time.Minute}, cfg)
+
+	require.NoError(t, yaml.Unmarshal([]byte("{maxWait: 3s, paddingFactor: 50, scheduleInterval: 1s}"), &cfg))
 	assert.Equal(t, uid.CachedConfig{
 		Layout: uid.Wide(), MaxWait: 3 * time.Second, BoostPower: 3, PaddingFactor: 50,
 		ScheduleInterval: time.Second, MaxLead: time.Minute,
