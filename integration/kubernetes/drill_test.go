@@ -57,6 +57,7 @@ func TestAllLeasesAreDeletedUnderTwoServices(t *testing.T) {
 	services := []clitest.Service{shell.Serve("--listen 127.0.0.1:0"), shell.Serve("--listen 127.0.0.1:0 --lease-ttl 30s")}
 
 	var ids idlog.Log
+	defer ids.Check(t)
 	drawAndCount := func(rollbacks int) (all bool) {
 		all = true
 		for _, service := range services {
@@ -72,7 +73,6 @@ func TestAllLeasesAreDeletedUnderTwoServices(t *testing.T) {
 	require.True(t, drawAndCount(0))
 	s.Run(t, namespace, "kubectl delete leases --all")
 	poll.Until(t, "both count the loss", func() bool { return drawAndCount(1) })
-	ids.Check(t)
 	assert.Regexp(t, `(?s)\n0 +held .*\n1 +held .*\b2 of `, shell.OK("workers"))
 }
 
