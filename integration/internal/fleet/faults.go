@@ -19,7 +19,7 @@ import (
 
 // processFaultsPerRound is how often each comes in a soak, for each time that an
 // outage does. They are far quicker than outages.
-const processFaultsPerRound = 8
+const processFaultsPerRound = 12
 
 // patience bounds each wait for the processes.
 const patience = 2 * time.Minute
@@ -107,7 +107,7 @@ func (f *fleet) inject(fault func(slot int)) {
 	slots := f.awaitService(1)
 	fault(slots[rand.IntN(len(slots))])
 	f.faults.all++
-	time.Sleep(rand.N(200 * time.Millisecond))
+	time.Sleep(rand.N(100 * time.Millisecond))
 }
 
 // awaitService waits until n processes have reported new IDs, and returns their slots.

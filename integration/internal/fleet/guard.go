@@ -30,6 +30,7 @@ type status struct {
 	Worker    int64
 	Until     time.Time // the last reservation that it was granted, under any lease
 	Renewed   time.Time // when it asked for that; zero while the lease has none
+	Started   bool      // it has a generator, which a start returns only once the clock allows its first tick
 	Rollbacks int64     // the generator's StoreRollbacks
 }
 
@@ -64,7 +65,7 @@ func (g *guard) obey(slot int, orders io.Reader, answers io.Writer) {
 		g.renewals.set(slices.Contains(o.CutOff, slot))
 		g.locked(func() {
 			if g.gen != nil {
-				g.status.Rollbacks = g.gen.Stats().StoreRollbacks
+				g.status.Started, g.status.Rollbacks = true, g.gen.Stats().StoreRollbacks
 			}
 			must(json.NewEncoder(answers).Encode(g.status))
 		})

@@ -36,7 +36,7 @@ func (f *fleet) copy() (restore func()) {
 func (f *fleet) backUp() {
 	f.holdStarts()
 	b := backup{f.copy(), map[int64]time.Time{}}
-	for _, s := range f.awaitRenewals(nil) {
+	for _, s := range f.awaitRenewals(func(status) bool { return true }) {
 		if s.Holds {
 			b.reserved[s.Worker] = s.Until
 		}
@@ -51,12 +51,12 @@ func (f *fleet) holdStarts() {
 }
 
 // awaitRenewals waits, with starts held, until each process has learned that it has no lease,
-// or has renewed it to past its worker ID's time in reserved.
-func (f *fleet) awaitRenewals(reserved map[int64]time.Time) []status {
+// or has renewed it and is ready.
+func (f *fleet) awaitRenewals(ready func(status) bool) []status {
 	since := time.Now()
 	return f.await("each holder has renewed", order{HoldStarts: true}, func(all []status) bool {
 		return !slices.ContainsFunc(all, func(s status) bool {
-			return s.Holds && (s.Renewed.Before(since) || !s.Until.After(reserved[s.Worker]))
+			return s.Holds && (s.Renewed.Before(since) || !ready(s))
 		})
 	})
 }
@@ -86,7 +86,7 @@ func (f *fleet) lose(b backup) {
 		return !slices.ContainsFunc(others, func(slot int) bool { return all[slot].Holds && !noticed(all, slot) })
 	})
 	for _, slot := range others {
-		assert.True(f.t, noticed(after, slot), "the holder of worker ID %d did not notice a loss", before[slot].Worker)
+		assert.True(f.t, noticed(after, slot), "a holder did not notice a loss; it was %+v, and is %+v", before[slot], after[slot])
 	}
 
 	f.tell(order{CutOff: notice.CutOff})
@@ -104,7 +104,7 @@ func (f *fleet) prepareLoss(b backup) (all []status, holders []int) {
 	}
 	for since := time.Now(); ; time.Sleep(200 * time.Millisecond) {
 		f.holdStarts()
-		f.awaitRenewals(b.reserved)
+		f.awaitRenewals(func(s status) bool { return s.Started && s.Until.After(b.reserved[s.Worker]) })
 		all, holders = f.tell(everyone), nil
 		ended, err := f.kind.Layout.Decompose(max(f.newestOfEnded, 1))
 		require.NoError(f.t, err)

@@ -69,6 +69,11 @@ func (f *fleet) spawn(slot int) {
 
 func (f *fleet) end(slot int, sig syscall.Signal) {
 	m := f.members[slot]
+	select {
+	case <-m.done:
+		defer func() { f.t.Errorf("a process ended by itself: %v", m.cmd.ProcessState) }()
+	default:
+	}
 	_ = m.cmd.Process.Signal(sig)
 	select {
 	case <-m.done:
