@@ -109,26 +109,26 @@ func New(store Store, cfg Config) (*Assigner, error) {
 // The first call records req.Layout in the store. A call with another layout then gives
 // [worker.ErrLayoutMismatch].
 func (a *Assigner) Assign(ctx context.Context, req worker.Request) (worker.Grant, error) {
-	began := time.Now()
-	r, err := a.assign(ctx, req)
+	l, err := a.assign(ctx, req)
 	if err != nil {
 		return worker.Grant{}, fmt.Errorf("lease: leasing from %s: %w", a.name, err)
 	}
 	holder.From(ctx).Host.Store(&a.node.Host)
-	return worker.Grant{ID: r.ID, Lease: a.newLease(r, began), RenewEvery: a.ttl / 3}, nil
+	return worker.Grant{ID: l.record.ID, Lease: l, RenewEvery: a.ttl / 3}, nil
 }
 
-func (a *Assigner) assign(ctx context.Context, req worker.Request) (Record, error) {
+func (a *Assigner) assign(ctx context.Context, req worker.Request) (l *recordLease, err error) {
+	began := time.Now()
 	last, err := a.ids.Last(req)
 	if err != nil {
-		return Record{}, err
+		return nil, err
 	}
 	floorMs, err := storekit.Retry(ctx, func(ctx context.Context) (int64, error) { return a.bindLayout(ctx, req.Layout) })
 	if err == nil {
 		err = storekit.CheckFloor(ctx, floorMs)
 	}
 	if err != nil {
-		return Record{}, err
+		return nil, err
 	}
 	startMs := max(a.notBeforeMs, floorMs)
 	s := search{
@@ -138,12 +138,15 @@ func (a *Assigner) assign(ctx context.Context, req worker.Request) (Record, erro
 		nowMs: max(holder.From(ctx).Now().UnixMilli(), startMs), onlyUnused: req.Unused,
 	}
 	r, err := storekit.Retry(ctx, s.find)
+	if err == nil {
+		l, err = s.lease(ctx, r, began)
+	}
 	if err != nil && s.unsure {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawGrace)
 		defer cancel()
 		s.withdraw(ctx)
 	}
-	return r, err
+	return l, err
 }
 
 // attempt lets a claim that is under way finish, for a moment, after ctx has ended. Cut off,

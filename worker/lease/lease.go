@@ -5,8 +5,9 @@
 // [Store] before it issues IDs of that time, and the next holder starts above that
 // reservation. So neither a pause nor a wrong clock can repeat an ID.
 //
-// If the store loses data, as when a backup is restored, each holder notices at its next
-// renewal. It writes its record back, and raises a floor below which no later lease starts.
+// If the store loses data, as when a backup is restored, each holder whose record went back
+// notices at its next renewal. It writes its record back, and raises a floor below which no
+// later lease starts.
 //
 // To use a store of your own, implement [Store], check it with package leasetest, and
 // give it to [New].
@@ -46,10 +47,10 @@ package lease
 //   - If the lease had not expired when the holder read that record, nobody can have had
 //     the worker ID before the loss, so the holder goes on. Otherwise it gives the ID up.
 //   - It raises the floor past the reservation that it would make now, and so past that of
-//     every holder with the same TTL and no more lead, whether or not that one has noticed.
+//     every holder that reserves no further ahead, whether or not that one has noticed.
 //
-// Nothing protects a start that comes between the loss and the first floor, except that
-// MustExist refuses an emptied store.
+// Nothing protects a start, or the replacement of a lost lease, that comes between the loss
+// and the first floor, except that MustExist refuses an emptied store.
 
 import (
 	"context"
@@ -127,6 +128,7 @@ type claimant struct {
 	assigner *Assigner
 	last     int64  // the highest ID that it may have
 	record   Record // what to write, with a new token and the earliest start that it accepts
+	replaced Record // what its last claim found; the zero Record after a mint
 	unsure   bool   // one of its writes may have been made unawares
 }
 
@@ -135,6 +137,7 @@ func (c *claimant) claim(ctx context.Context, found Record) (Record, error) {
 	if err := c.checkRange(found.ID); err != nil {
 		return Record{}, err
 	}
+	c.replaced = found
 	var failed error // of an earlier attempt, which may have been written, or may yet be
 	return storekit.Retry(ctx, func(ctx context.Context) (Record, error) {
 		if failed != nil {
@@ -163,6 +166,7 @@ func (c *claimant) claim(ctx context.Context, found Record) (Record, error) {
 // mint takes a new ID from the store's counter. Nobody has held it, so there is no
 // reservation to keep.
 func (c *claimant) mint(ctx context.Context) (Record, error) {
+	c.replaced = Record{}
 	r, err := c.attempt(ctx, func(ctx context.Context) (Record, error) {
 		return call(ctx, func(ctx context.Context) (r Record, err error) {
 			r = c.record
@@ -186,7 +190,10 @@ func (c *claimant) checkRange(id int64) error {
 
 // withdraw frees the records that a failed Assign has claimed. If that fails, they expire.
 func (c *claimant) withdraw(ctx context.Context) {
-	for page := range c.assigner.pages(ctx, c.assigner.ids.First, c.last) {
+	for page, err := range c.assigner.pages(ctx, c.assigner.ids.First, c.last) {
+		if err != nil {
+			return
+		}
 		for _, r := range page {
 			if free := r; r.Token == c.record.Token {
 				free.Token = ""
@@ -200,6 +207,7 @@ func (c *claimant) withdraw(ctx context.Context) {
 type recordLease struct {
 	assigner *Assigner
 	startMs  int64
+	earlier  time.Time // the expiry of the record that was claimed; earlier holders' writes have none later
 
 	mu       sync.Mutex
 	record   Record    // as last seen; it always has this lease's token
@@ -215,12 +223,21 @@ type recordLease struct {
 	released bool
 }
 
-// newLease returns the lease of r, which was claimed after the instant began.
-func (a *Assigner) newLease(r Record, began time.Time) *recordLease {
-	l := &recordLease{assigner: a, startMs: r.ReservedUntilMs, reachAt: began}
+// lease returns the lease of r, which was claimed after the instant began.
+func (c *claimant) lease(ctx context.Context, r Record, began time.Time) (*recordLease, error) {
+	a := c.assigner
+	l := &recordLease{assigner: a, startMs: r.ReservedUntilMs, earlier: c.replaced.Expires, reachAt: began}
+	if c.replaced.Version == "" {
+		// The worker ID may have had no record because of a loss since the layout record was read.
+		floorMs, err := storekit.Retry(ctx, func(ctx context.Context) (int64, error) { return a.bindLayout(ctx, r.Layout) })
+		if err != nil {
+			return nil, err
+		}
+		l.startMs = max(l.startMs, floorMs)
+	}
 	l.reach = unixms.Time(max(l.startMs, began.UnixMilli())).Add(a.ttl)
 	l.acknowledge(r, began)
-	return l
+	return l, nil
 }
 
 func (l *recordLease) Start() time.Time { return unixms.Time(l.startMs) }
@@ -233,7 +250,7 @@ func (l *recordLease) Reserve(ctx context.Context, need time.Time) (time.Time, e
 	}
 	l.reach, l.reachAt = need.Add(l.assigner.ttl), time.Now()
 	err := l.update(ctx, func(r *Record) {
-		r.ReservedUntilMs = max(r.ReservedUntilMs, unixms.Ceil(l.reach))
+		r.ReservedUntilMs = max(r.ReservedUntilMs, l.startMs, unixms.Ceil(l.reach))
 		if l.backMs > 0 && r.ReservedUntilMs == l.backMs {
 			r.ReservedUntilMs++ // that value is the write-back's mark
 		}
@@ -327,9 +344,9 @@ func (l *recordLease) reread(ctx context.Context) error {
 		l.wroteBack(stored)
 	case stored.Version == "" || stored.ReservedUntilMs < l.ackedMs:
 		return l.writeBack(ctx, stored, l.live())
-	case !ours && stored.Expired && stored.ReservedUntilMs > l.askedMs && l.live():
-		// No successor can have expired before us, so this is an earlier holder's record, from
-		// before it gave time back. Only clocks say so, and that is not enough to keep the ID.
+	case !ours && stored.ReservedUntilMs > l.askedMs && (stored.Expired || !stored.Expires.After(l.earlier)) && l.live():
+		// No successor's record can be that old, so this is an earlier holder's, from before it
+		// gave time back. Only clocks say so, and that is not enough to keep the ID.
 		return l.writeBack(ctx, stored, false)
 	case !ours:
 		l.lost = fmt.Errorf("%w: it has passed to another holder", worker.ErrLeaseLost)

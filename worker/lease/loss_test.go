@@ -81,6 +81,44 @@ func TestLoss(t *testing.T) {
 		assert.False(t, s.reserved(0).Before(in(9*time.Hour)))
 		assert.Equal(t, floorAt(in(time.Hour)), s.floor())
 	})
+	inBubble(t, "also if that record has not expired", func(t *testing.T) {
+		s := new(stage)
+		before := takeZero(t, s)
+		reserve(t, before, in(9*time.Hour))
+		copied := s.get(0)
+		require.NoError(t, before.Release(t.Context(), in(0)))
+		time.Sleep(time.Second)
+		l := takeZero(t, s)
+		reserve(t, l, in(0))
+		_, err := s.MemStore.Swap(t.Context(), s.get(0), copied, time.Until(copied.Expires))
+		require.NoError(t, err)
+		_, err = l.Reserve(t.Context(), in(0))
+		require.ErrorIs(t, err, worker.ErrLeaseLost)
+		assert.Equal(t, floorAt(in(0)), s.floor())
+	})
+	for name, noticed := range map[string]bool{"obeys the floor": true, "obeys MustExist": false} {
+		inBubble(t, "a start that was under way "+name, func(t *testing.T) {
+			s, l := held(t)
+			s.onList = func(first int64, fresh []lease.Record) ([]lease.Record, error) {
+				if first == lease.LayoutID {
+					return fresh, nil
+				}
+				s.onList = nil
+				if s.empty(t); noticed {
+					reserve(t, l, in(time.Hour))
+				}
+				return nil, errDown
+			}
+			g, err := newAssigner(t, s, lease.Config{MustExist: true}).Assign(t.Context(), request)
+			if noticed {
+				require.NoError(t, err)
+				assert.Equal(t, floorAt(in(time.Hour)), g.Lease.Start())
+			} else {
+				require.ErrorContains(t, err, "MustExist")
+				assert.False(t, s.get(0).Held())
+			}
+		})
+	}
 	inBubble(t, "the floor is raised though the write-back's reply is lost", func(t *testing.T) {
 		s, l := held(t)
 		s.empty(t)

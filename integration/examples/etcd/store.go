@@ -11,8 +11,8 @@
 //   - etcd does not show its clock, so the clients' clocks judge expiry. A client that is far
 //     ahead can take a live holder's worker ID. That costs a new lease, and repeats no ID.
 //   - Restoring a snapshot, deleting keys, or a power cut under --unsafe-no-fsync loses
-//     reservations. Stop every generator first, and start them again with a
-//     [lease.Config.NotBefore] that is past every reservation ever made.
+//     reservations; see docs/operations.md#recovery.
+//   - Give the client a DialKeepAliveTime, or it never leaves a connection that has gone silent.
 package etcd
 
 import (
