@@ -54,7 +54,7 @@ const (
 
 // A Ring holds runs of consecutive values. Create one with [New].
 //
-// Any number of goroutines may call [Ring.Take] and its two halves, [Ring.TakeRun],
+// Any number of goroutines may call [Ring.Take], [Ring.TakeRun], their halves,
 // [TakeInto], [Ring.Len] and [Ring.Cap] at any time. The other methods are the filler's:
 // they may run beside those, but only one at a time.
 type Ring struct {
@@ -131,21 +131,29 @@ func (r *Ring) Resolve(pos uint64) (v int64, ok bool) {
 // count. The count is 0 where [Ring.Take] would fail, and if n is below 1.
 func (r *Ring) TakeRun(n int64) (first, count int64) {
 	cursor := r.cursor.Load()
-	claim := uint64(max(min(n, r.Len(), int64(r.nextRun(cursor)-cursor)), 0))
-	if claim == 0 {
+	if n = min(n, r.Len(), int64(r.nextRun(cursor)-cursor)); n < 1 {
 		return 0, 0
 	}
-	// Other takers may have come between, and pushed the end of the claim into another run.
-	pos := r.cursor.Add(claim) - claim
-	kept := min(claim, r.nextRun(pos)-pos)
+	return r.ResolveRun(r.ClaimRun(n), n)
+}
+
+// ClaimRun is [Ring.Claim] for n positions, and returns the first. n is positive. It does
+// not look at the ring, so keep n small: what lies past the run or the ring's end is lost.
+func (r *Ring) ClaimRun(n int64) (pos uint64) { return r.cursor.Add(uint64(n)) - uint64(n) }
+
+// ResolveRun is [Ring.Resolve] for the positions of one ClaimRun. It returns their values as
+// [Ring.TakeRun] does, as far as they lie in one run.
+func (r *Ring) ResolveRun(pos uint64, n int64) (first, count int64) {
 	first, ok := r.read(pos)
-	if !ok {
-		first, kept = 0, 0
+	if ok {
+		count = min(n, int64(r.nextRun(pos)-pos))
+	} else {
+		first = 0
 	}
-	if kept < claim {
-		r.missed.Add(claim - kept)
+	if count < n {
+		r.missed.Add(uint64(n - count))
 	}
-	return first, int64(kept)
+	return first, count
 }
 
 // TakeInto writes rising values to the start of dst until it is full or the

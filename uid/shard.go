@@ -4,9 +4,14 @@ package uid
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/uidgen/uidgen/internal/sharding"
 )
+
+// maxBlindClaim is the most positions that a take claims without a look at the ring. Takes
+// that fail on an empty ring must not wear its positions out.
+const maxBlindClaim = 4096
 
 // NextInShard is [CachedGenerator.NextContext] for an ID with id % shards == shard.
 // It is an ordinary ID of the layout, in order with those of Next and Fill, and it uses up
@@ -32,13 +37,16 @@ func (c *core) takeInShard(ctx context.Context, s sharding.Shard, fresh bool) (I
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	if fresh && !c.queue.busy() {
-		first, count := c.ring.TakeRun(s.Of)
-		if skip := s.Gap(first); skip < count {
-			if (first+c.lowWater)&c.seqMask < count { // the take has passed the low-water mark of its run
-				c.wakeIfLow()
-			}
-			return ID(first + skip), nil
+	if fresh && s.Of <= maxBlindClaim && !c.queue.busy() {
+		// As in take, and in its order.
+		end, bias, pos := atomic.LoadUint64(&c.end), atomic.LoadInt64(&c.bias), c.ring.ClaimRun(s.Of)
+		if first := int64(pos) + bias; pos+uint64(s.Of) <= end {
+			return ID(first + s.Gap(first)), nil
+		}
+		if first, count := c.ring.ResolveRun(pos, s.Of); s.Gap(first) < count {
+			c.note(pos, first)
+			c.wakeIfLow()
+			return ID(first + s.Gap(first)), nil
 		}
 	}
 	return c.obtainOne(ctx, s)

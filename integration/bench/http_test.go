@@ -12,9 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/proc"
-	"github.com/uidgen/uidgen/integration/internal/release"
 )
 
 const connections = 16
@@ -34,22 +32,9 @@ func BenchmarkHTTP(b *testing.B) {
 			serving(b, c.program, 1, func(address string) { load(b, address, c.path, "}\n") })
 		})
 	}
-	b.Run("of=ids1000", func(b *testing.B) {
-		serving(b, command(b), 1000, func(address string) { loadBatches(b, address, 1000, "]}\n") })
-	})
-}
-
-// BenchmarkServe compares /ids?count=100000 of today's command with the release's.
-func BenchmarkServe(b *testing.B) {
-	const count = 100_000
-	old, err := release.Build(doctest.Root(b), release.First, b.TempDir())
-	require.NoError(b, err)
-	for _, c := range []struct{ name, program, end string }{
-		{"released", old.Program, "\r\n0\r\n\r\n"}, // its replies are chunked
-		{"today", command(b), "]}\n"},
-	} {
-		b.Run("of="+c.name, func(b *testing.B) {
-			serving(b, c.program, count, func(address string) { loadBatches(b, address, count, c.end) })
+	for _, count := range []int{1000, 100_000} {
+		b.Run(fmt.Sprint("of=ids", count), func(b *testing.B) {
+			serving(b, command(b), count, func(address string) { loadBatches(b, address, count) })
 		})
 	}
 }
@@ -74,8 +59,8 @@ func serving(b *testing.B, program string, idsPerRequest int, f func(address str
 	b.Fatal("serve did not start")
 }
 
-func loadBatches(b *testing.B, address string, count int, end string) {
-	load(b, address, fmt.Sprint("/ids?count=", count), end)
+func loadBatches(b *testing.B, address string, count int) {
+	load(b, address, fmt.Sprint("/ids?count=", count), "]}\n")
 	b.ReportMetric(float64(count)*float64(b.N)/b.Elapsed().Seconds(), "IDs/s")
 }
 

@@ -24,6 +24,7 @@ var contenders = []struct {
 }{
 	{"atomic", openAtomic},
 	{"atomic-used", openAtomicUsed},
+	{"clock-and-add", openClockAndAdd},
 	{"cached", func(b *testing.B) loop { return cachedLoop(newCached(b, throwAway, uid.CachedConfig{})) }},
 	{"interface", func(b *testing.B) loop { return interfaceLoop(newCached(b, throwAway, uid.CachedConfig{})) }},
 	{"pool", func(b *testing.B) loop {
@@ -115,6 +116,19 @@ func openAtomicUsed(*testing.B) loop {
 			sum += v
 		}
 		runtime.KeepAlive(sum)
+		return nil
+	}
+}
+
+// openClockAndAdd is the least that a generator which reads the clock for each ID can do.
+func openClockAndAdd(*testing.B) loop {
+	padded, origin := new(paddedCounter), time.Now()
+	return func(n int) error {
+		for range n {
+			if time.Since(origin) >= 0 {
+				padded.counter.Add(1)
+			}
+		}
 		return nil
 	}
 }

@@ -20,7 +20,7 @@ type op string
 
 const (
 	next    op = "Next"
-	inShard op = "NextInShard" // shard 1 of 2
+	inShard op = "NextInShard" // shard 0 of 2
 	fill    op = "Fill"        // three IDs
 	local   op = "Local.Next"  // on the thread's own handle
 	shut    op = "Close"
@@ -162,8 +162,8 @@ func one(call func() (uid.ID, error)) func() ([]uid.ID, error) {
 }
 
 func (w *world) nextInShard() (uid.ID, error) {
-	id, err := w.gen.NextInShard(context.Background(), 1, 2)
-	if err == nil && id%2 != 1 {
+	id, err := w.gen.NextInShard(context.Background(), 0, 2)
+	if err == nil && id%2 != 0 {
 		sched.Failf("ID %d is not in its shard", id)
 	}
 	return id, err

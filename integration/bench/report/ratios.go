@@ -27,6 +27,14 @@ func (r *results) summary() string {
 	row("`Next` ÷ atomic add, 1 goroutine", ratio(r.next(1, "cached"), add))
 	row("The same, 2 goroutines", ratio(r.next(2, "cached"), r.next(2, "atomic")))
 	row("The same, 64 goroutines", ratio(r.next(64, "cached"), r.next(64, "atomic")))
+	for _, n := range []int{1, 2, 64} {
+		on := fmt.Sprintf(", goroutines: %d", n)
+		row("`Next` ÷ atomic add whose result is used"+on, ratio(r.next(n, "cached"), r.next(n, "atomic-used")))
+		row("Default generator ÷ bwmarrin, neither at a ceiling"+on, ratio(r.next(n, "default"), r.next(n, "bwmarrin21")))
+		row("Default generator ÷ a clock read and an add"+on, ratio(r.next(n, "default"), r.next(n, "clock-and-add")))
+		row("`NextInShard` of 16 ÷ `Next`"+on, ratio(r.next(n, "shard"), r.next(n, "cached")))
+		row("A pool of handles ÷ `Next`"+on, ratio(r.next(n, "pool"), r.next(n, "cached")))
+	}
 	row("`Local.Next` ÷ atomic add, 1 goroutine, `Wide()`", ratio(r.next(1, "local-wide"), add))
 	row("The same on `Standard()`", ratio(r.next(1, "local-standard"), add))
 	row("Shared `Next` ÷ a `Local` each, 2 goroutines, `Wide()`", ratio(r.next(2, "cached"), r.next(2, "local-wide")))
@@ -43,10 +51,15 @@ func (r *results) summary() string {
 	row("The same for a bare ticker of 10 ms", over(r.get("Fresh/of=ticker", "cores"), 0.01))
 	row("Longest wait in overload, in ticks, cached generator", r.get("Overload/of=cached", "longest-ticks"))
 	row("The same, default generator", r.get("Overload/of=default", "longest-ticks"))
+	for _, of := range []string{"cached", "default"} {
+		row("Cores used by 50,000 waiting callers, "+of, r.get("Queue/of="+of, "cores"))
+		row("A deadline of 50 ms among them, in ms, "+of, r.get("Queue/of="+of, "deadline-ms"))
+	}
+	row("`Backfill.At` ÷ an insert into a map", ratio(cost("Backfill/of=backfill"), cost("Backfill/of=map")))
+	row("Its heap for ten million rows, MB", r.get("Backfill/of=backfill", "heap-MB"))
 	row("A cached generator's heap on `Wide()`, KiB", over(r.get("Memory/of=wide", "B/op"), 1024))
 	row("`uidgen next -n 100000000` ÷ `seq`, in time", ratio(cost("Print/of=decimal"), cost("Print/of=seq")))
 	row("HTTP `/` ÷ a constant handler, in requests a second", ratio(cost("HTTP/of=constant"), cost("HTTP/of=one")))
-	row("HTTP `/ids?count=100000` ÷ that of commit 26f2c9d, in IDs a second", ratio(rate("Serve/of=today"), rate("Serve/of=released")))
 	return b.String()
 }
 
