@@ -190,3 +190,19 @@ func ExampleNewBackfill() {
 	// 2019-03-01 09:30:00 +0000 UTC
 	// 2012-03-01 09:30:00 +0000 UTC
 }
+
+// Short-lived goroutines, such as a server's, can share handles through a pool.
+func ExampleCachedGenerator_Local_pool() {
+	gen, err := uid.NewCached(context.Background(), workers, uid.CachedConfig{Layout: uid.Wide()})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = gen.Close() }()
+	handles := sync.Pool{New: func() any { return gen.Local() }}
+
+	local := handles.Get().(*uid.Local)
+	id, err := local.Next()
+	handles.Put(local)
+	fmt.Println(id > 0, err)
+	// Output: true <nil>
+}
