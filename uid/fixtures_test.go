@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -143,11 +144,13 @@ func (b *logBuffer) Write(p []byte) (int, error) {
 	return b.buf.Write(p)
 }
 
-func (b *logBuffer) count(text string) int {
+func (b *logBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return bytes.Count(b.buf.Bytes(), []byte(text))
+	return b.buf.String()
 }
+
+func (b *logBuffer) count(text string) int { return strings.Count(b.String(), text) }
 
 func (b *logBuffer) logger() *slog.Logger { return slog.New(slog.NewTextHandler(b, nil)) }
 
@@ -155,7 +158,6 @@ func (b *logBuffer) logger() *slog.Logger { return slog.New(slog.NewTextHandler(
 type fakeLease struct {
 	start time.Time
 	span  time.Duration
-	delay time.Duration // of each Reserve
 
 	mu    sync.Mutex
 	state leaseState
@@ -164,6 +166,7 @@ type fakeLease struct {
 type leaseState struct {
 	fail     error
 	hang     bool
+	delay    time.Duration // of each Reserve
 	until    time.Time
 	needs    []time.Time // of every call
 	writes   int
@@ -204,8 +207,7 @@ func (l *fakeLease) fault(ctx context.Context) error {
 }
 
 func (l *fakeLease) Reserve(ctx context.Context, need time.Time) (time.Time, error) {
-	l.with(func(s *leaseState) { s.needs = append(s.needs, need) })
-	time.Sleep(l.delay)
+	time.Sleep(l.with(func(s *leaseState) { s.needs = append(s.needs, need) }).delay)
 	until := need.Add(l.span)
 	if err := l.fault(ctx); err != nil {
 		return until, err // a generator must not believe it

@@ -156,7 +156,7 @@ func TestSpansGrowWithBorrowing(t *testing.T) {
 // This lease gives no more than is asked, so the generator must ask for more than a call takes.
 func TestStoreSlowerThanTheClock(t *testing.T) {
 	forBoth(t, func(t *testing.T, k kind) {
-		g := k.start(t, grant((&fakeLease{delay: 4500 * time.Millisecond}).grant(1)), uid.CachedConfig{Layout: tiny})
+		g := k.start(t, grant((&fakeLease{state: leaseState{delay: 4500 * time.Millisecond}}).grant(1)), uid.CachedConfig{Layout: tiny})
 		idle(10 * time.Second)
 		for began := time.Now(); time.Since(began) < 5*time.Minute; idle(300 * time.Millisecond) {
 			asked := time.Now()
@@ -169,7 +169,7 @@ func TestStoreSlowerThanTheClock(t *testing.T) {
 // A caller can wake to find that others have used up the new reservation.
 func TestBusyStoreIsNotTakenForOneThatIsDown(t *testing.T) {
 	forBoth(t, func(t *testing.T, k kind) {
-		lease := &fakeLease{delay: 700 * time.Millisecond, span: time.Second}
+		lease := &fakeLease{span: time.Second, state: leaseState{delay: 700 * time.Millisecond}}
 		g := k.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny})
 		var callers sync.WaitGroup
 		for range 300 {
@@ -229,10 +229,10 @@ func TestTrail(t *testing.T) {
 				event, id, worker.Describe().Host, os.Getpid(), at(from), at(until))
 		}
 		assert.Equal(t, []string{line("taken", 1, 0, 10), line("lost", 1, 0, 10), line("taken", 2, 7, 68), line("given back", 2, 7, 21)},
-			regexp.MustCompile(`level=INFO.*`).FindAllString(log.buf.String(), -1))
+			regexp.MustCompile(`level=INFO.*`).FindAllString(log.String(), -1))
 
 		k.start(t, disposable(3), uid.CachedConfig{Layout: tiny, Logger: log.logger()})
-		assert.Regexp(t, `taken" worker=3 host=\S+ pid=\d+ from=2000-01-01T00:00:20.000Z\n$`, log.buf.String())
+		assert.Regexp(t, `taken" worker=3 host=\S+ pid=\d+ from=2000-01-01T00:00:20.000Z\n$`, log.String())
 	})
 }
 
@@ -245,7 +245,7 @@ func TestRecoveryIsLogged(t *testing.T) {
 		idle(45 * time.Second)
 		lease.failWith(nil)
 		idle(time.Hour)
-		assert.Regexp(t, `^.*taken.*\n.*cannot renew.*\n.*has recovered.*\n$`, log.buf.String())
+		assert.Regexp(t, `^.*taken.*\n.*cannot renew.*\n.*has recovered.*\n$`, log.String())
 	})
 }
 

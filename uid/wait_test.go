@@ -251,7 +251,7 @@ func TestWaitersLearnOfAnOutage(t *testing.T) {
 		lease := new(fakeLease)
 		g, began := k.start(t, grant(lease.grant(1)), paced(tiny)), time.Now()
 		lease.failWith(errDown)
-		lease.delay = 900 * time.Millisecond
+		lease.with(func(s *leaseState) { s.delay = 900 * time.Millisecond })
 		idle(1300 * time.Millisecond) // the renewal that began at 0.5 s has not failed yet
 		_, err := g.Next()
 		require.ErrorIs(t, err, errDown)

@@ -31,7 +31,7 @@ func TestCommandOnMySQL(t *testing.T) {
 	clitest.Refuses(t, s.Run("workers"), "uidgen schema --apply")
 
 	db.Run(originalTable)
-	assert.Regexp(t, `^\S+ level=INFO msg="uid: worker ID taken" worker=1 host=web-1 .*\n$`, s.Run("next --node-host web-1").Stderr)
+	assert.Regexp(t, `^\S+ level=INFO msg="uid: worker ID taken" worker=1 host=web-1 .*\n$`, s.Run("next --verbose --node-host web-1").Stderr)
 	assert.Regexp(t, `(?s)\n1 +disposable +web-1 .*1 of 16 worker IDs used \(6\.2%\)`, s.OK("workers --layout mini"))
 
 	assert.Contains(t, s.Run("workers").Stderr, "the standard one is assumed")

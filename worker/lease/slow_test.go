@@ -97,7 +97,7 @@ func TestSlowStore(t *testing.T) {
 			inBubble(t, "a start succeeds", func(t *testing.T) {
 				w := &wire{read: read, write: took}
 				demand(t, start(t, newAssigner(t, w, lease.Config{}), uid.CachedConfig{}), 1, 3*ttl)
-				assert.InDelta(t, 6+3*3, len(w.calls), 1, "one write for each renewal")
+				w.set(func() { assert.InDelta(t, 6+3*3, len(w.calls), 1, "one write for each renewal") })
 			})
 		}
 	}
