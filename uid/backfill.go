@@ -63,7 +63,7 @@ func NewBackfill(ctx context.Context, a worker.Assigner, layout Layout) (*Backfi
 // If all ticks from t to that moment are full, the error is an [ErrTimeExhausted].
 func (b *Backfill) At(t time.Time) (ID, error) { return b.at(t, sharding.All) }
 
-// AtInShard is [Backfill.At] for an ID with id % shards == shard. It uses up as many as sharding.Shards
+// AtInShard is [Backfill.At] for an ID with id % shards == shard. It takes up to shards
 // IDs of the tick, and refuses the values that [CachedGenerator.NextInShard] refuses.
 func (b *Backfill) AtInShard(t time.Time, shard, shards int) (ID, error) {
 	s := sharding.New(shard, shards)

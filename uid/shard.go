@@ -14,8 +14,8 @@ import (
 const maxBlindClaim = 4096
 
 // NextInShard is [CachedGenerator.NextContext] for an ID with id % shards == shard.
-// It is an ordinary ID of the layout, in order with those of Next and Fill, and it uses up
-// as much of a tick as sharding.Shards of those.
+// It is an ordinary ID of the layout, in order with those of Next and Fill, but each call
+// takes up to shards IDs of a tick.
 //
 // shards is 1 to half of a tick's IDs, and shard is 0 to shards-1. Other values give an
 // [ErrInvalidConfig].
