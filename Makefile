@@ -34,7 +34,7 @@ unit:
 	go test -count=1 -race ./...
 
 integration:
-	$(call with,mysql postgres pgbouncer promtool) $(call test-each,$(PACKAGES))
+	$(call with,mysql postgres pgbouncer promtool $(if $(UIDGEN_TEST_LONG),mysqldump)) $(call test-each,$(PACKAGES))
 
 # All that `make test` runs, at full size, and what it leaves out.
 test-heavy soak: export UIDGEN_TEST_LONG = 1
