@@ -26,7 +26,7 @@ func (r *results) chart() string {
 	sustained := func(of string) float64 { return median(r.get("Sustained/of="+of, "IDs/s")) / 1e6 }
 
 	var body strings.Builder
-	y := panel(&body, 28, "Sustained, with true timestamps", []bar{
+	y := panel(&body, 28, "Sustained, with times that keep to the clock", []bar{
 		{"uidgen Local, 29 sequence bits", ours, sustained("29bits-local")},
 		{"uidgen Next, 27 sequence bits", ours, sustained("27bits")},
 		{"bwmarrin/snowflake, 21 sequence bits a ms", theirs, flatOut("bwmarrin21")},
@@ -36,7 +36,7 @@ func (r *results) chart() string {
 		{"bwmarrin/snowflake", theirs, flatOut("bwmarrin")},
 		{"sony/sonyflake", theirs, flatOut("sonyflake")},
 	})
-	y = panel(&body, y+26, "Bursts on borrowed time, to another scale", []bar{
+	y = panel(&body, y+26, "In a burst that runs ahead of the clock, to another scale", []bar{
 		{"uidgen Local", ours, flatOut("local-wide")},
 		{"uidgen Next", ours, flatOut("cached")},
 		{"bare atomic add", floor, flatOut("atomic")},
