@@ -29,6 +29,7 @@ func (r *results) chart() string {
 	y := panel(&body, 28, "Sustained, with times that keep to the clock", []bar{
 		{"uidgen Local, 29 sequence bits", ours, sustained("29bits-local")},
 		{"uidgen Next, 27 sequence bits", ours, sustained("27bits")},
+		{"uidgen default generator, 29 sequence bits", ours, flatOut("default")},
 		{"bwmarrin/snowflake, 21 sequence bits a ms", theirs, flatOut("bwmarrin21")},
 		{"rs/xid, 96 bits", theirs, flatOut("xid")},
 		{"uidgen Next, Wide()", ours, sustained("wide")},
