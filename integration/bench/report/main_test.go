@@ -19,3 +19,9 @@ BenchmarkNext/goroutines=1/of=cached-2 100 15 ns/op
 	assert.Contains(t, r.summary(), "`Next` ÷ atomic add, 1 goroutine | 1.3 | 1.1 to 1.5 |")
 	assert.ErrorContains(t, r.missing, "no sec/op for Fill/of=loop")
 }
+
+func TestHeapIsReportedInMegabytes(t *testing.T) {
+	r, err := read(strings.NewReader("BenchmarkBackfill/of=backfill-2 1 400 ns/op 258 heap-MB\n"))
+	require.NoError(t, err)
+	assert.Contains(t, r.summary(), "ten million rows, MB | 258 |")
+}

@@ -56,7 +56,7 @@ func (r *results) summary() string {
 		row("A deadline of 50 ms among them, in ms, "+of, r.get("Queue/of="+of, "deadline-ms"))
 	}
 	row("`Backfill.At` ÷ an insert into a map", ratio(cost("Backfill/of=backfill"), cost("Backfill/of=map")))
-	row("Its heap for ten million rows, MB", r.get("Backfill/of=backfill", "heap-MB"))
+	row("Its heap for ten million rows, MB", over(r.get("Backfill/of=backfill", "heap-B"), 1e6)) // benchfmt reads MB as bytes
 	row("A cached generator's heap on `Wide()`, KiB", over(r.get("Memory/of=wide", "B/op"), 1024))
 	row("`uidgen next -n 100000000` ÷ `seq`, in time", ratio(cost("Print/of=decimal"), cost("Print/of=seq")))
 	row("HTTP `/` ÷ a constant handler, in requests a second", ratio(cost("HTTP/of=constant"), cost("HTTP/of=one")))
