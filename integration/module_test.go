@@ -51,6 +51,7 @@ func TestCachedNextIsInlined(t *testing.T) {
 		cmd.Dir, cmd.Env = "..", append(cmd.Env, "GOARCH="+arch)
 		report := clitest.Finish(t, cmd).Stderr
 		assert.Contains(t, report, "can inline (*CachedGenerator).Next\n", arch)
+		assert.Contains(t, report, "can inline (*CachedGenerator).NextInShard\n", arch)
 		assert.Contains(t, report, "can inline (*Local).Next\n", arch)
 	}
 }

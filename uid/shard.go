@@ -20,17 +20,19 @@ const maxBlindClaim = 4096
 // shards is 1 to half of a tick's IDs, and shard is 0 to shards-1. Other values give an
 // [ErrInvalidConfig].
 func (g *CachedGenerator) NextInShard(ctx context.Context, shard, shards int) (ID, error) {
-	return g.takeInShard(ctx, sharding.New(shard, shards), true)
+	return g.takeInShard(ctx, shard, shards, true)
 }
 
 // NextInShard is [DefaultGenerator.NextContext] for an ID with id % shards == shard; see
 // [CachedGenerator.NextInShard].
 func (g *DefaultGenerator) NextInShard(ctx context.Context, shard, shards int) (ID, error) {
-	return g.takeInShard(ctx, sharding.New(shard, shards), g.fresh())
+	return g.takeInShard(ctx, shard, shards, g.fresh())
 }
 
 // takeInShard tries the ring without the lock if fresh says that its ticks suit the clock.
-func (c *core) takeInShard(ctx context.Context, s sharding.Shard, fresh bool) (ID, error) {
+// It takes the plain arguments, so that the cached NextInShard is small enough to be inlined.
+func (c *core) takeInShard(ctx context.Context, shard, shards int, fresh bool) (ID, error) {
+	s := sharding.New(shard, shards)
 	if err := s.Check(c.seqMask + 1); err != nil {
 		return 0, invalidConfig("%v", err)
 	}
