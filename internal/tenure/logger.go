@@ -3,7 +3,6 @@ package tenure
 import (
 	"log/slog"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/uidgen/uidgen/internal/safelog"
@@ -23,17 +22,9 @@ type logger struct {
 	safelog.Logger
 	holder *holder.Holder
 
-	lead, end, rejection, renewal, lost, jump, behind limit
+	lead, end, rejection, renewal, lost, jump, behind safelog.Limit
 
 	failing bool // the keeper's: the last line about renewals is a failure
-}
-
-// A limit holds when a kind of warning was last logged.
-type limit struct{ last atomic.Pointer[time.Time] }
-
-func (l *limit) allows(every time.Duration) bool {
-	last := l.last.Load()
-	return (last == nil || time.Since(*last) >= every) && l.last.CompareAndSwap(last, new(time.Now()))
 }
 
 func newLogger(out *slog.Logger, h *holder.Holder) *logger {
@@ -59,7 +50,7 @@ func (l *logger) started(cfg *Config, p *possession, nowMs int64) {
 	if maxID := cfg.Request.MaxID; p.grant.Disposable && float64(id) >= warnWorkerShare*float64(maxID) {
 		l.Warn("uid: 80% of the layout's worker IDs are used up; reuse them through leases", "worker", id, "max", maxID)
 	}
-	if start := cfg.Ticks.Start(cfg.FirstTick); start.UnixMilli()-nowMs > warnLead.Milliseconds() && l.lead.allows(time.Hour) {
+	if start := cfg.Ticks.Start(cfg.FirstTick); start.UnixMilli()-nowMs > warnLead.Milliseconds() && l.lead.Allows(time.Hour) {
 		l.Warn("uid: After puts IDs more than an hour ahead of the clock, and a lease passes that on to its next holder; check After and the layout",
 			"start", start, "worker", id)
 	}
@@ -69,24 +60,24 @@ func (l *logger) started(cfg *Config, p *possession, nowMs int64) {
 // checkTime warns if tick, the newest in use, is far ahead or near the layout's end.
 func (l *logger) checkTime(ticks *Ticks, worker, tick, nowMs int64) {
 	newestMs := max(ticks.StartMs(tick), nowMs)
-	if newestMs-nowMs > warnLead.Milliseconds() && l.lead.allows(time.Hour) {
+	if newestMs-nowMs > warnLead.Milliseconds() && l.lead.Allows(time.Hour) {
 		l.Warn("uid: IDs are more than an hour ahead of the clock; if load is the cause, use more sequence bits or set MaxLead",
 			"lead", ticks.Start(tick).Sub(time.UnixMilli(nowMs)), "worker", worker)
 	}
-	if ticks.StartMs(ticks.Count)-newestMs < warnRemaining.Milliseconds() && l.end.allows(24*time.Hour) {
+	if ticks.StartMs(ticks.Count)-newestMs < warnRemaining.Milliseconds() && l.end.Allows(24*time.Hour) {
 		l.Warn("uid: the layout ends within a year; move to one that lasts longer", "end", ticks.End())
 	}
 }
 
 func (l *logger) lostLease(p *possession, err error) {
 	l.trail("lost", p, p.until)
-	if l.lost.allows(time.Minute) {
+	if l.lost.Allows(time.Minute) {
 		l.Warn("uid: lease lost; taking a new worker ID", "worker", p.grant.ID, "error", err)
 	}
 }
 
 func (l *logger) failedRenewal(until time.Time, err error) {
-	if l.renewal.allows(time.Minute) {
+	if l.renewal.Allows(time.Minute) {
 		l.failing = true
 		l.Warn("uid: cannot renew the lease; serving what is reserved", "until", until, "error", err)
 	}
@@ -100,7 +91,7 @@ func (l *logger) recovered(o outage) {
 }
 
 func (l *logger) jumped(from, to time.Time) {
-	if l.jump.allows(time.Minute) {
+	if l.jump.Allows(time.Minute) {
 		l.Warn("uid: the clock jumped forward by more than MaxClockJump; keeping the earlier time unless the jump lasts ten minutes",
 			"from", from, "to", to)
 	}
@@ -108,14 +99,14 @@ func (l *logger) jumped(from, to time.Time) {
 
 // LogClockBehind logs that callers get no IDs until the clock has caught up by d.
 func (t *Tenure) LogClockBehind(d time.Duration) {
-	if t.log.behind.allows(time.Minute) {
+	if t.log.behind.Allows(time.Minute) {
 		t.log.Warn("uid: the clock is behind the newest ID by more than MaxLead, as after a step back; there are no IDs until it catches up", "behind", d)
 	}
 }
 
 // LogRejection logs that a caller got no ID. The caller holds no lock.
 func (t *Tenure) LogRejection(cause error) {
-	if t.log.rejection.allows(time.Minute) {
+	if t.log.rejection.Allows(time.Minute) {
 		t.log.Warn("uid: no ID to give", "cause", cause)
 		t.log.Flush(Grace) // the caller may exit on the error
 	}

@@ -9,10 +9,8 @@ import (
 	"math"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/internal/tenure"
 	"github.com/uidgen/uidgen/uid"
 )
@@ -26,8 +24,8 @@ type fault struct {
 	text string
 }
 
-// The first fault that matches counts.
-var faults = []fault{
+// The first fault that matches counts, and the last matches any error.
+var faults = [...]fault{
 	{uid.ErrTimeExhausted, "the layout has run out of time"},
 	{tenure.ErrStore, "the worker store is unavailable"},
 	{uid.ErrMaxLead, "MaxLead reached; try later, or ask for fewer IDs"},
@@ -36,21 +34,16 @@ var faults = []fault{
 	{uid.ErrClosed, "the generator is closed"},
 	{context.DeadlineExceeded, "the generator did not give the IDs in time"},
 	{context.Canceled, "the server is shutting down, or the request was cancelled"},
-}
-
-func faultOf(err error) fault {
-	if i := slices.IndexFunc(faults, func(f fault) bool { return errors.Is(err, f.is) }); i >= 0 {
-		return faults[i]
-	}
-	return fault{text: "no ID can be issued now"}
+	{nil, "no ID can be issued now"},
 }
 
 // unavailable reports a failure to draw IDs. Only the layout's end is permanent, and
 // it gets the status ended.
 func (h *handler) unavailable(w http.ResponseWriter, err error, ended int) {
-	f := faultOf(err)
-	if !errors.Is(f.is, context.Canceled) { // a client that leaves is no news
-		h.log.note(f, err)
+	kind := slices.IndexFunc(faults[:], func(f fault) bool { return f.is == nil || errors.Is(err, f.is) })
+	f := faults[kind]
+	if !errors.Is(f.is, context.Canceled) && h.logged[kind].Allows(time.Minute) { // a client that leaves is no news
+		h.log.Warn("uidhttp: a request got no IDs", "reply", f.text, "error", err)
 	}
 	wait := time.Second
 	switch refused, ok := errors.AsType[refusal](err); {
@@ -64,25 +57,4 @@ func (h *handler) unavailable(w http.ResponseWriter, err error, ended int) {
 	}
 	w.Header().Set("Retry-After", fmt.Sprintf("%.0f", math.Ceil(wait.Seconds())))
 	fail(w, http.StatusServiceUnavailable, f.text)
-}
-
-// A faultLog logs the details of each kind of fault once a minute at most.
-type faultLog struct {
-	out safelog.Logger
-
-	mu   sync.Mutex
-	last map[fault]time.Time
-}
-
-func newFaultLog() *faultLog {
-	return &faultLog{out: safelog.New(nil, 0), last: make(map[fault]time.Time)}
-}
-
-func (l *faultLog) note(f fault, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if time.Since(l.last[f]) >= time.Minute {
-		l.last[f] = time.Now()
-		l.out.Warn("uidhttp: a request got no IDs", "reply", f.text, "error", err)
-	}
 }

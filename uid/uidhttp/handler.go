@@ -37,6 +37,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -56,12 +57,15 @@ const (
 // up the layout's time.
 //
 // As a ServeMux does, the handler sets the request's Pattern to the route that it matched.
-func New(g uid.Generator) http.Handler { return &handler{g, newPacer(g), newFaultLog()} }
+func New(g uid.Generator) http.Handler {
+	return &handler{gen: g, pacer: newPacer(g), log: safelog.New(nil, 0)}
+}
 
 type handler struct {
-	gen   uid.Generator
-	pacer *pacer
-	log   *faultLog
+	gen    uid.Generator
+	pacer  *pacer
+	log    safelog.Logger
+	logged [len(faults)]safelog.Limit
 }
 
 type route struct {
