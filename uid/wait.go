@@ -159,7 +159,7 @@ func (c *core) await(ctx context.Context, w *waiter, h holdup) error {
 		}
 		var deadline time.Time
 		var again time.Duration
-		switch began := later(joined, h.since); reason { // the wait begins anew with each tick that is admitted
+		switch began := tenure.Later(joined, h.since); reason { // the wait begins anew with each tick that is admitted
 		case tenure.ForClock:
 			// A clock that has stepped far back may return, so no excuse lasts for all of such a wait.
 			deadline, again = began.Add(c.source.clockPatience(h.stall)), min(h.stall.Wait, max(c.layout.tick(), c.maxWait))
@@ -168,7 +168,7 @@ func (c *core) await(ctx context.Context, w *waiter, h holdup) error {
 		default:
 			return c.tenure.Err(h.stall)
 		}
-		if deadline = later(deadline, excused); !time.Now().Before(deadline) {
+		if deadline = tenure.Later(deadline, excused); !time.Now().Before(deadline) {
 			if err := c.source.overdue(h.stall); err != nil {
 				return err
 			}
@@ -194,11 +194,4 @@ func (c *core) recheck(w *waiter) holdup {
 		return holdup{}
 	}
 	return c.queue.holdup
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/sharding"
 	"github.com/uidgen/uidgen/internal/text/human"
 	"github.com/uidgen/uidgen/uid"
 )
@@ -189,7 +190,7 @@ func (n Needs) bits() int {
 func RateOf(l uid.Layout) float64 { return math.Ldexp(1, l.SeqBits) / l.Tick.Seconds() }
 
 // ShardsOf returns the most shards that NextInShard allows under l.
-func ShardsOf(l uid.Layout) int64 { return 1 << (l.SeqBits - 1) }
+func ShardsOf(l uid.Layout) int64 { return sharding.Most(1 << l.SeqBits) }
 
 func midnight(t time.Time) time.Time { return t.UTC().Truncate(24 * time.Hour) }
 func stamp(t time.Time) string       { return t.Format(time.RFC3339Nano) }

@@ -21,13 +21,16 @@ func (s Shard) Gap(id int64) int64 {
 	return (s.Index + s.Of - id%s.Of) % s.Of
 }
 
-// Check refuses a shard that is out of range for ticks of perTick IDs. Half a tick is the
-// limit, so that a tick whose start is skipped still has every shard.
+// Most returns how many shards ticks of perTick IDs allow. Half a tick is the limit, so
+// that a tick whose start is skipped still has every shard.
+func Most(perTick int64) int64 { return perTick / 2 }
+
+// Check refuses a shard that is out of range for ticks of perTick IDs.
 func (s Shard) Check(perTick int64) error {
-	if s.Index >= 0 && s.Index < s.Of && s.Of <= perTick/2 {
+	if s.Index >= 0 && s.Index < s.Of && s.Of <= Most(perTick) {
 		return nil
 	}
-	return rangeError{s, perTick / 2} // formatting here would keep Check from being inlined
+	return rangeError{s, Most(perTick)} // formatting here would keep Check from being inlined
 }
 
 type rangeError struct {

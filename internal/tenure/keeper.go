@@ -74,7 +74,7 @@ func (k *keeper) take(ctx context.Context) error {
 func (k *keeper) reserve(ctx context.Context) error {
 	t, ticks, h := k.tenure, &k.tenure.cfg.Ticks, k.held
 	plan := h.pace.plan(t, h.first)
-	h.need = later(h.need, plan.need) // a store may save need as it is given, so it must not fall
+	h.need = Later(h.need, plan.need) // a store may save need as it is given, so it must not fall
 
 	until, err := h.grant.Lease.Reserve(ctx, h.need)
 	if err == nil && until.Before(h.need) {
@@ -87,7 +87,7 @@ func (k *keeper) reserve(ctx context.Context) error {
 	if h.until.IsZero() {
 		defer t.log.trail("taken", h, until)
 	}
-	h.until, h.pace = later(h.until, until), plan.granted(until)
+	h.until, h.pace = Later(h.until, until), plan.granted(until)
 	next := term{worker: h.grant.ID, first: h.first, end: ticks.Count, until: h.until, renewAtMs: never}
 	if h.until.Before(ticks.End()) {
 		next.end = ticks.At(h.until.UnixMilli()) // rounded down, to whole ticks
@@ -108,7 +108,7 @@ func (k *keeper) release(ctx context.Context, lastUsed int64) error {
 	// Earlier holders used the time before Start, and lastUsed may be from an earlier lease.
 	used := h.grant.Lease.Start()
 	if lastUsed >= 0 {
-		used = later(used, k.tenure.cfg.Ticks.Start(lastUsed+1))
+		used = Later(used, k.tenure.cfg.Ticks.Start(lastUsed+1))
 	}
 	ctx, cancel := context.WithTimeout(ctx, k.tenure.cfg.MaxWait)
 	defer cancel()
@@ -116,9 +116,9 @@ func (k *keeper) release(ctx context.Context, lastUsed int64) error {
 	switch {
 	case h.until.IsZero(): // it was never in use
 	case err == nil:
-		k.tenure.log.trail("given back", h, later(used, h.from))
+		k.tenure.log.trail("given back", h, Later(used, h.from))
 	default:
-		k.tenure.log.trail("left to expire", h, later(used, h.from))
+		k.tenure.log.trail("left to expire", h, Later(used, h.from))
 	}
 	return err
 }
@@ -130,7 +130,8 @@ func (k *keeper) abandon(ctx context.Context) {
 	_ = k.release(longer, -1)
 }
 
-func later(a, b time.Time) time.Time {
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
 	}

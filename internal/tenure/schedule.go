@@ -90,7 +90,7 @@ func (k *keeper) step(ctx context.Context) {
 	case timedOut && before == quick: // a dead connection, or a store that has become slow; neither is an outage
 	default:
 		// If the process was paused during the call, the outage is not as old as the call.
-		k.fail(err, later(began, time.Now().Add(-before.limit(t.cfg.MaxWait))))
+		k.fail(err, Later(began, time.Now().Add(-before.limit(t.cfg.MaxWait))))
 		if !timedOut {
 			k.backOff(ctx, err)
 		}

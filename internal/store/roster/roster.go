@@ -4,6 +4,7 @@ package roster
 import (
 	"time"
 
+	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -30,5 +31,5 @@ func Time(ms int64) time.Time {
 	if ms == 0 {
 		return time.Time{}
 	}
-	return time.UnixMilli(ms).UTC()
+	return unixms.Time(ms)
 }
