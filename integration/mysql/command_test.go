@@ -21,6 +21,7 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -107,7 +108,7 @@ func TestServeDrainsOnSIGTERM(t *testing.T) {
 		defer close(slow)
 		slow <- s.Get("/ids?count=25000") // about four seconds' worth
 	}()
-	eventually(t, "the request is under way", func() bool {
+	poll.Until(t, "the request is under way", func() bool {
 		return !strings.Contains(s.Get("/metrics").Body, "uidgen_ids_issued_total 0\n")
 	})
 	require.NoError(t, s.Cmd.Process.Signal(syscall.SIGTERM))

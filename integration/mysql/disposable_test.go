@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -143,13 +142,13 @@ func TestGrantsSurviveAServerCrash(t *testing.T) {
 func TestFrozenServerHonoursTheContext(t *testing.T) {
 	server := mysqltest.Own(t)
 	db := newStore(t, &server.Server)
-	atCommit := onSend(db, "COMMIT", func() { server.Signal(t, syscall.SIGSTOP) }, func() {})
-	thaw := time.AfterFunc(20*time.Second, func() { server.Signal(t, syscall.SIGCONT) })
+	atCommit := onSend(db, "COMMIT", func() { server.Freeze(t) }, func() {})
+	thaw := time.AfterFunc(20*time.Second, func() { server.Thaw(t) })
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	_, err := newDisposable(t, atCommit).Assign(ctx, request(20))
-	server.Signal(t, syscall.SIGCONT)
+	server.Thaw(t)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 	assert.True(t, thaw.Stop(), "Assign waited for the server")
 }

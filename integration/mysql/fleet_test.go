@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
@@ -32,7 +31,7 @@ func breakableMySQL(server *mysqltest.Local, mode string) fleet.Store {
 		return mode + " " + proxied.DSN(), fleet.Faults{
 			Copy: func() func() { return copyTables(db) },
 			Outages: append(fleet.Outages(p),
-				fleet.Outage{Begin: func() { server.Signal(t, syscall.SIGSTOP) }, End: func() { server.Signal(t, syscall.SIGCONT) }},
+				fleet.Outage{Begin: func() { server.Freeze(t) }, End: func() { server.Thaw(t) }},
 				fleet.Outage{Begin: server.Kill, End: func() { server.Restart(t) }},
 				fleet.Outage{Begin: func() { db.Run("SET GLOBAL read_only = 1") }, End: func() { db.Run("SET GLOBAL read_only = 0") }},
 			),

@@ -15,6 +15,7 @@ import (
 
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/worker"
@@ -32,7 +33,7 @@ func hold(t *testing.T, db *mysqltest.DB, statements ...string) (release func())
 
 // awaitIdle waits until the server has run the statements whose clients gave up.
 func awaitIdle(t *testing.T, db *mysqltest.DB) {
-	eventually(t, "the server is idle", func() bool {
+	poll.Until(t, "the server is idle", func() bool {
 		return db.Int("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE DB = DATABASE() AND COMMAND <> 'Sleep'") == 1
 	})
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
-	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
@@ -125,9 +124,4 @@ func sequence(first, last int64) (s []int64) {
 		s = append(s, n)
 	}
 	return s
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	poll.Until(t, what, done)
 }

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/url"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -51,14 +50,14 @@ func TestFrozenServerDoesNotHoldACall(t *testing.T) {
 	server := pgtest.Own(t)
 	eachDriver(t, &server.Server, func(t *testing.T, db *pgtest.DB) {
 		grant := assign(t, db, postgres.Config{})
-		server.Signal(t, syscall.SIGSTOP)
-		thaw := time.AfterFunc(patience/4, func() { server.Signal(t, syscall.SIGCONT) })
+		server.Freeze(t)
+		thaw := time.AfterFunc(patience/4, func() { server.Thaw(t) })
 		for range 2 { // on an open connection, and on a new one
 			_, err := grant.Lease.Reserve(briefly(t), time.Now())
 			assert.ErrorIs(t, err, context.DeadlineExceeded)
 		}
 		require.True(t, thaw.Stop(), "the calls waited for the server")
-		server.Signal(t, syscall.SIGCONT)
+		server.Thaw(t)
 		assert.NoError(t, renew(t, grant))
 	})
 }

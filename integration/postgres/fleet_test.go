@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"log/slog"
 	"math/rand/v2"
-	"syscall"
 	"testing"
 
 	"github.com/uidgen/uidgen/assigner/postgres"
@@ -27,7 +26,7 @@ func TestFleet(t *testing.T) {
 		return db.WithParam("synchronous_commit", "off").At(proxy.Addr()).DSN(), fleet.Faults{
 			Copy: func() func() { return copyTable(db) },
 			Outages: append(fleet.Outages(proxy),
-				fleet.Outage{Begin: func() { server.Signal(t, syscall.SIGSTOP) }, End: func() { server.Signal(t, syscall.SIGCONT) }},
+				fleet.Outage{Begin: func() { server.Freeze(t) }, End: func() { server.Thaw(t) }},
 				fleet.Outage{Begin: server.Kill, End: func() { server.Restart(t) }},
 			),
 		}
