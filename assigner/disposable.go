@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/mysqlstore"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
 	"github.com/uidgen/uidgen/worker"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/internal/sharding"
-	"github.com/uidgen/uidgen/internal/workerid"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -27,7 +27,7 @@ import (
 // concurrent use, and needs no Close.
 type Backfill struct {
 	packer packer
-	past   workerid.Past
+	past   tickgate.Past
 	seed   maphash.Seed
 
 	mu    sync.Mutex
@@ -52,7 +52,7 @@ func NewBackfill(ctx context.Context, a worker.Assigner, layout Layout) (*Backfi
 	if b.packer, err = cfg.Layout.packer(); err != nil {
 		return nil, err
 	}
-	if b.past, err = workerid.TakePast(ctx, cfg.forManager(a, &b.packer)); err != nil {
+	if b.past, err = tickgate.TakePast(ctx, cfg.forManager(a, &b.packer)); err != nil {
 		return nil, err
 	}
 	return b, nil

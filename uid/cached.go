@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/uidgen/uidgen/internal/sharding"
-	"github.com/uidgen/uidgen/internal/workerid"
 	"github.com/uidgen/uidgen/ringbuffer"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -66,7 +66,7 @@ func NewCached(ctx context.Context, a worker.Assigner, cfg CachedConfig) (*Cache
 	percent, capacity := int64(cfg.PaddingFactor), int64(1)<<(cfg.BoostPower+cfg.Layout.SeqBits)
 	g.lowWater, g.wake = capacity/100*percent+(capacity%100*percent+99)/100, make(chan struct{}, 1)
 
-	maxLeadMs := int64(workerid.NoLeadCap)
+	maxLeadMs := int64(tickgate.NoLeadCap)
 	if cfg.MaxLead > 0 {
 		maxLeadMs = cfg.MaxLead.Milliseconds()
 	}
@@ -75,7 +75,7 @@ func NewCached(ctx context.Context, a worker.Assigner, cfg CachedConfig) (*Cache
 	}
 	if err := g.prime(ctx); err != nil {
 		g.stop()
-		_ = g.manager.Wait(workerid.Grace) // the first error is the one to report
+		_ = g.manager.Wait(tickgate.Grace) // the first error is the one to report
 		return nil, err
 	}
 	go g.fillAhead()

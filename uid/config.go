@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/workerid"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -136,14 +136,14 @@ func (c CachedConfig) resolve() (CachedConfig, error) {
 }
 
 // forManager returns the manager's settings. c must be resolved, and s is its layout's packer.
-func (c Config) forManager(a worker.Assigner, s *packer) workerid.Config {
+func (c Config) forManager(a worker.Assigner, s *packer) tickgate.Config {
 	var firstTick int64
 	if c.After > 0 {
 		firstTick = s.tickOf(int64(c.After)) + 1
 	}
 	inUTC := c.Layout
 	inUTC.Epoch = inUTC.Epoch.UTC()
-	return workerid.Config{
+	return tickgate.Config{
 		Assigner: a, Request: worker.Request{MaxID: s.maxWorker, Layout: inUTC.String()}, Ticks: s.ticks,
 		FirstTick: firstTick, MaxWait: c.MaxWait, Now: c.Now, MaxClockJump: c.MaxClockJump, Logger: c.Logger,
 	}

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/workerid"
 	"github.com/uidgen/uidgen/ringbuffer"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -21,11 +21,11 @@ type core struct {
 	layout  Layout
 	maxWait time.Duration
 	packer  packer
-	manager *workerid.Manager
+	manager *tickgate.Manager
 	source  source
 
 	mu     sync.Mutex // guards these fields and the generator's own; only its holder may fill the ring
-	gate   *workerid.Gate
+	gate   *tickgate.Gate
 	queue  queue
 	issued int64 // the highest count that Stats has reported
 }
@@ -33,7 +33,7 @@ type core struct {
 // A source is the part in which the generators differ.
 type source interface {
 	// draw takes 1 to n IDs without waiting, or says why it cannot. The lock is held.
-	draw(n int64) (run, workerid.Refusal)
+	draw(n int64) (run, tickgate.Refusal)
 
 	// renewed is called when the worker store has reserved more time, or has failed to.
 	renewed()
@@ -42,11 +42,11 @@ type source interface {
 	displaced()
 
 	// clockTimeout returns how long a caller waits for the clock before onTimeout is called.
-	clockTimeout(workerid.Refusal) time.Duration
+	clockTimeout(tickgate.Refusal) time.Duration
 
 	// onTimeout returns the error for a caller whose timeout has passed, or nil if it
 	// should go on waiting. No lock is held.
-	onTimeout(workerid.Refusal) error
+	onTimeout(tickgate.Refusal) error
 }
 
 // begin makes a ring of 2^slotBits ticks, and takes a worker ID. cfg must be resolved.
@@ -63,16 +63,16 @@ func (c *core) begin(ctx context.Context, a worker.Assigner, cfg Config, slotBit
 	c.seqMask = c.packer.maxSeq
 	managerCfg := cfg.forManager(a, &c.packer)
 	managerCfg.MaxLeadMs, managerCfg.Renewed, managerCfg.Displaced = maxLeadMs, src.renewed, src.displaced
-	c.manager, c.gate, err = workerid.Begin(ctx, managerCfg)
+	c.manager, c.gate, err = tickgate.Begin(ctx, managerCfg)
 	return err
 }
 
 // put adds one tick to a ring that has room, if the gate admits one. The lock is held.
-func (c *core) put(from int64, now time.Time) workerid.Refusal {
+func (c *core) put(from int64, now time.Time) tickgate.Refusal {
 	tick, worker, refusal := c.gate.Admit(from, now)
-	if refusal.Reason == workerid.None && c.ring.Put(c.packer.id(tick, worker, 0)) != nil {
+	if refusal.Reason == tickgate.None && c.ring.Put(c.packer.id(tick, worker, 0)) != nil {
 		// The ring has room and ticks rise, so Put can fail only when all 2^63 positions are used up.
-		return workerid.Refusal{Reason: workerid.Ended}
+		return tickgate.Refusal{Reason: tickgate.Ended}
 	}
 	return refusal
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/internal/sharding"
-	"github.com/uidgen/uidgen/internal/workerid"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -99,10 +99,10 @@ func (g *DefaultGenerator) Fill(ctx context.Context, dst []ID) error {
 
 func (g *DefaultGenerator) fresh() bool { return int64(time.Since(g.origin)) < g.freshUntil.Load() }
 
-func (g *DefaultGenerator) draw(n int64) (run, workerid.Refusal) {
+func (g *DefaultGenerator) draw(n int64) (run, tickgate.Refusal) {
 	for {
 		elapsed, now := time.Since(g.origin), g.manager.Now() // in this order, so that a delay makes freshUntil too early, not too late
-		if refusal := g.advanceTick(now); refusal.Reason != workerid.None {
+		if refusal := g.advanceTick(now); refusal.Reason != tickgate.None {
 			g.freshUntil.Store(0) // later callers must not pass those that now begin to wait
 			return run{}, refusal
 		}
@@ -110,7 +110,7 @@ func (g *DefaultGenerator) draw(n int64) (run, workerid.Refusal) {
 			if !g.customClock && !g.queue.busy() {
 				g.freshUntil.Store(int64(elapsed + g.restOfTick(now)))
 			}
-			return run{first, count}, workerid.Refusal{}
+			return run{first, count}, tickgate.Refusal{}
 		}
 	}
 }
@@ -125,7 +125,7 @@ func (g *DefaultGenerator) restOfTick(now time.Time) time.Duration {
 }
 
 // advanceTick replaces the ring's tick if that is used up or has passed.
-func (g *DefaultGenerator) advanceTick(now time.Time) workerid.Refusal {
+func (g *DefaultGenerator) advanceTick(now time.Time) tickgate.Refusal {
 	ticks, nowMs, next, usedUp := &g.packer.ticks, now.UnixMilli(), g.gate.Next(), g.ring.Len() == 0
 	target := next - 1
 	if usedUp {
@@ -136,16 +136,16 @@ func (g *DefaultGenerator) advanceTick(now time.Time) workerid.Refusal {
 		target = max(target, ticks.At(nowMs))
 	}
 	if target < next {
-		return workerid.Refusal{}
+		return tickgate.Refusal{}
 	}
 
 	refusal := g.put(target, now)
 	switch refusal.Reason {
-	case workerid.None:
+	case tickgate.None:
 		g.enterTick(next > 0 && usedUp && g.gate.Next() == next+1)
 		g.manager.ReportDemand(g.gate.Next(), 0, nowMs) // usedTicks only measures borrowing, which this generator never does
-	case workerid.ForClock, workerid.ForStore:
-		g.catchingUp = refusal.Reason == workerid.ForClock
+	case tickgate.ForClock, tickgate.ForStore:
+		g.catchingUp = refusal.Reason == tickgate.ForClock
 		g.manager.ReportDemand(refusal.Tick, 0, nowMs)
 	}
 	return refusal
@@ -169,18 +169,18 @@ func (g *DefaultGenerator) displaced() {
 }
 
 // behind returns how far the clock is behind the start of the last tick that was used.
-func (g *DefaultGenerator) behind(s workerid.Refusal) time.Duration { return s.Wait - g.layout.tick() }
+func (g *DefaultGenerator) behind(s tickgate.Refusal) time.Duration { return s.Wait - g.layout.tick() }
 
-func (g *DefaultGenerator) clockTimeout(s workerid.Refusal) time.Duration {
+func (g *DefaultGenerator) clockTimeout(s tickgate.Refusal) time.Duration {
 	if g.behind(s) > g.maxWait {
 		return 0
 	}
 	return max(g.maxWait, g.maxWait+g.layout.tick()) // the sum can overflow
 }
 
-func (g *DefaultGenerator) onTimeout(s workerid.Refusal) error {
+func (g *DefaultGenerator) onTimeout(s tickgate.Refusal) error {
 	switch {
-	case s.Reason == workerid.ForStore:
+	case s.Reason == tickgate.ForStore:
 		return g.manager.Err(s)
 	case g.behind(s) > g.maxWait:
 		return fmt.Errorf("%w by %v, which is more than MaxWait (%v); set it right, or wait", ErrClockBackwards, g.behind(s), g.maxWait)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/workerid"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 )
 
 // A Generator issues IDs. Its methods are safe for concurrent use.
@@ -30,10 +30,10 @@ type Generator interface {
 // Errors wrap these values with the details; test for them with [errors.Is].
 var (
 	// ErrClosed means that the generator has been closed.
-	ErrClosed = workerid.ErrClosed
+	ErrClosed = tickgate.ErrClosed
 
 	// ErrTimeExhausted means that the clock, or the borrowed time, has reached [Layout.End].
-	ErrTimeExhausted = workerid.ErrTimeExhausted
+	ErrTimeExhausted = tickgate.ErrTimeExhausted
 
 	// ErrClockBackwards means that a [DefaultGenerator] gave up waiting for the clock.
 	ErrClockBackwards = errors.New("uid: clock is behind")
@@ -43,14 +43,14 @@ var (
 
 	// ErrStore means that the worker store is why a generator has no ID now: the time that it
 	// had reserved is used up, and the store has not granted more.
-	ErrStore = workerid.ErrStore
+	ErrStore = tickgate.ErrStore
 
 	// ErrMaxLead is the cause of a [Rejection] when the next tick would be too far ahead
 	// of the clock. Waiting ends it.
 	ErrMaxLead = errors.New("uid: MaxLead reached")
 
 	// ErrInvalidConfig means that a config, a layout or a grant cannot be used.
-	ErrInvalidConfig = workerid.ErrInvalidConfig
+	ErrInvalidConfig = tickgate.ErrInvalidConfig
 
 	// ErrInvalidID means that a value is no ID, or none of the given layout.
 	ErrInvalidID = errors.New("uid: invalid ID")

@@ -3,12 +3,12 @@ package uid
 import (
 	"math/rand/v2"
 
-	"github.com/uidgen/uidgen/internal/workerid"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 )
 
 // A packer builds and splits the IDs of a valid Layout.
 type packer struct {
-	ticks              workerid.Ticks
+	ticks              tickgate.Ticks
 	maxWorker, maxSeq  int64
 	timeShift, seqBits int
 }
@@ -18,7 +18,7 @@ func (l Layout) packer() (packer, error) {
 		return packer{}, err
 	}
 	return packer{
-		ticks: workerid.Ticks{
+		ticks: tickgate.Ticks{
 			EpochMs: l.Epoch.UnixMilli(), TickMs: l.tick().Milliseconds(), Count: 1 << l.TimeBits, Zone: l.Epoch.Location(),
 		},
 		maxWorker: 1<<l.WorkerBits - 1,

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/workerid"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 )
 
 // A queue holds the callers that wait, in order of arrival. It is guarded by the
@@ -20,7 +20,7 @@ type queue struct {
 
 // A waitState is what the queue waits for.
 type waitState struct {
-	refusal workerid.Refusal
+	refusal tickgate.Refusal
 	since   time.Time     // when a tick was last admitted, or the refusal's reason changed
 	changed chan struct{} // closed when waiters may have to give up sooner than they thought
 }

@@ -7,7 +7,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/workerid"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 )
 
 // The default schedule follows the layout's tick within these bounds.
@@ -23,10 +23,10 @@ func (g *CachedGenerator) prime(ctx context.Context) error {
 	defer g.mu.Unlock()
 	for deadline := time.Now().Add(g.maxWait); ; {
 		_, refusal := g.topUp()
-		if refusal.Reason == workerid.Ended {
+		if refusal.Reason == tickgate.Ended {
 			return g.manager.Err(refusal)
 		}
-		if refusal.Reason == workerid.None || !time.Now().Before(deadline) {
+		if refusal.Reason == tickgate.None || !time.Now().Before(deadline) {
 			break
 		}
 		g.mu.Unlock()
@@ -99,12 +99,12 @@ func (g *CachedGenerator) refill() (full bool) {
 	return full
 }
 
-func (g *CachedGenerator) draw(n int64) (run, workerid.Refusal) {
+func (g *CachedGenerator) draw(n int64) (run, tickgate.Refusal) {
 	for {
 		if first, count := g.ring.TakeRun(n); count > 0 {
-			return run{first, count}, workerid.Refusal{}
+			return run{first, count}, tickgate.Refusal{}
 		}
-		if _, refusal := g.topUp(); refusal.Reason != workerid.None {
+		if _, refusal := g.topUp(); refusal.Reason != tickgate.None {
 			return run{}, refusal
 		}
 	}
@@ -113,9 +113,9 @@ func (g *CachedGenerator) draw(n int64) (run, workerid.Refusal) {
 // topUp drops the ticks that have passed or that came from a wrong clock, and puts in new ones.
 // It reports whether the ring was full already. The refusal has a reason only if the ring is
 // left empty. The lock is held.
-func (g *CachedGenerator) topUp() (full bool, refusal workerid.Refusal) {
+func (g *CachedGenerator) topUp() (full bool, refusal tickgate.Refusal) {
 	if g.gate.Closed() {
-		return false, workerid.Refusal{Reason: workerid.Closed}
+		return false, tickgate.Refusal{Reason: tickgate.Closed}
 	}
 	now := g.manager.Now()
 	present := g.packer.ticks.At(now.UnixMilli())
@@ -126,7 +126,7 @@ func (g *CachedGenerator) topUp() (full bool, refusal workerid.Refusal) {
 	added := 0
 	// Add one ring's worth at most, since fast callers could keep freeing slots for ever.
 	for ; added < 1<<g.cfg.BoostPower && !g.ring.Full(); added++ {
-		if refusal = g.put(max(present, g.lowest), now); refusal.Reason != workerid.None {
+		if refusal = g.put(max(present, g.lowest), now); refusal.Reason != tickgate.None {
 			break
 		}
 	}
@@ -136,14 +136,14 @@ func (g *CachedGenerator) topUp() (full bool, refusal workerid.Refusal) {
 
 	// Reserve by what callers have used, not by what the ring could hold.
 	wanted := refusal.Tick
-	if added > 0 || g.ring.Len() > 0 || refusal.Reason == workerid.None {
-		refusal, wanted = workerid.Refusal{}, g.lastUsed()+1
+	if added > 0 || g.ring.Len() > 0 || refusal.Reason == tickgate.None {
+		refusal, wanted = tickgate.Refusal{}, g.lastUsed()+1
 		if g.startAtRandom {
 			g.ring.Skip(g.packer.randomStart())
 			g.startAtRandom = false
 		}
 	}
-	if refusal.Reason != workerid.Ended {
+	if refusal.Reason != tickgate.Ended {
 		g.manager.ReportDemand(wanted, g.ring.Taken()>>g.packer.seqBits, now.UnixMilli())
 	}
 	return full, refusal

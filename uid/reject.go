@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/workerid"
 	"github.com/uidgen/uidgen/ringbuffer"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 )
 
 // A Rejection tells a handler of [CachedConfig] what happened.
@@ -32,12 +32,12 @@ func WaitAtMaxLead(r Rejection) error {
 func (r Rejection) err() error { return fmt.Errorf("%w: %w", ErrBufferEmpty, r.Cause) }
 
 // clockTimeout is zero, so that at MaxLead the handler is called at once.
-func (*CachedGenerator) clockTimeout(workerid.Refusal) time.Duration { return 0 }
+func (*CachedGenerator) clockTimeout(tickgate.Refusal) time.Duration { return 0 }
 
-func (g *CachedGenerator) onTimeout(s workerid.Refusal) error {
+func (g *CachedGenerator) onTimeout(s tickgate.Refusal) error {
 	g.rejectedTakes.Add(1)
 	r := Rejection{Cause: g.manager.Err(s)}
-	if s.Reason == workerid.ForClock {
+	if s.Reason == tickgate.ForClock {
 		r.Cause = fmt.Errorf("%w (%v): the next tick is allowed in %v", ErrMaxLead, g.cfg.MaxLead, s.Wait)
 		if behind := s.Wait - g.layout.tick(); behind > g.maxWait { // load alone never causes a wait of more than a tick
 			g.manager.LogClockBehind(behind)

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/internal/sharding"
-	"github.com/uidgen/uidgen/internal/workerid"
+	"github.com/uidgen/uidgen/uid/internal/tickgate"
 )
 
 const (
@@ -77,7 +77,7 @@ func (c *core) takeOrJoin(d demand) (run, *waiter, waitState) {
 }
 
 // tryTake takes what d asks for without waiting, or says why it cannot. The lock is held.
-func (c *core) tryTake(d demand) (run, workerid.Refusal) {
+func (c *core) tryTake(d demand) (run, tickgate.Refusal) {
 	if d.shard == sharding.All {
 		return c.source.draw(d.count)
 	}
@@ -129,7 +129,7 @@ func (c *core) serve() {
 }
 
 // setWaitState notes what the queue waits for, and sets the timer. The lock is held.
-func (c *core) setWaitState(s workerid.Refusal) {
+func (c *core) setWaitState(s tickgate.Refusal) {
 	q := &c.queue
 	if !s.Continues(q.waitState.refusal) {
 		q.waitState.since = time.Now()
@@ -146,8 +146,8 @@ func (c *core) setWaitState(s workerid.Refusal) {
 	}
 }
 
-func pollDelay(s workerid.Refusal) time.Duration {
-	if s.Reason == workerid.ForClock {
+func pollDelay(s tickgate.Refusal) time.Duration {
+	if s.Reason == tickgate.ForClock {
 		return min(s.Wait, clockPoll)
 	}
 	return clockPoll
@@ -157,7 +157,7 @@ func pollDelay(s workerid.Refusal) time.Duration {
 func (c *core) await(ctx context.Context, w *waiter, h waitState) error {
 	joined, reason := time.Now(), h.refusal.Reason
 	var askAgainAt time.Time // after onTimeout returned nil: when to ask it again
-	for ; h.refusal.Reason != workerid.None; h = c.recheck(w) {
+	for ; h.refusal.Reason != tickgate.None; h = c.recheck(w) {
 		if err := ctx.Err(); err != nil {
 			return h.refusal.Interrupted(err)
 		}
@@ -166,17 +166,17 @@ func (c *core) await(ctx context.Context, w *waiter, h waitState) error {
 		}
 		var deadline time.Time
 		var again time.Duration
-		switch began := workerid.Later(joined, h.since); reason { // each admitted tick restarts the timeout
-		case workerid.ForClock:
+		switch began := tickgate.Later(joined, h.since); reason { // each admitted tick restarts the timeout
+		case tickgate.ForClock:
 			// After a large step back, the wait for the tick is long, but the clock may be corrected
 			// meanwhile. So onTimeout is asked again within a tick or MaxWait.
 			deadline, again = began.Add(c.source.clockTimeout(h.refusal)), min(h.refusal.Wait, max(c.layout.tick(), c.maxWait))
-		case workerid.ForStore:
+		case tickgate.ForStore:
 			deadline, again = c.manager.StoreDeadline(h.refusal, began), c.maxWait
 		default:
 			return c.manager.Err(h.refusal)
 		}
-		if deadline = workerid.Later(deadline, askAgainAt); !time.Now().Before(deadline) {
+		if deadline = tickgate.Later(deadline, askAgainAt); !time.Now().Before(deadline) {
 			if err := c.source.onTimeout(h.refusal); err != nil {
 				return err
 			}

@@ -28,7 +28,7 @@ var mutants = []mutant{
 
 	// This one cannot repeat an ID, since the ring refuses a run that does not lie above all
 	// that were claimed. The generator takes that refusal for the end of its layout.
-	{"Forget off by one", "rewind-empty", "run out of time", edit{"internal/workerid/gate.go",
+	{"Forget off by one", "rewind-empty", "run out of time", edit{"uid/internal/tickgate/gate.go",
 		"g.next = lastUsed + 1", "g.next = lastUsed"}},
 
 	{"no void", "lap", foreign, edit{"ringbuffer/filler.go",

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/integration/interleave/sched"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/storekit"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )

@@ -34,8 +34,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/storekit"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
 	"github.com/uidgen/uidgen/worker"
 )
 

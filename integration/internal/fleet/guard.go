@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/workerid/holder"
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/storekit"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )

@@ -33,9 +33,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/internal/unixms"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
 	"github.com/uidgen/uidgen/worker"
 )
 

@@ -10,8 +10,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/unixms"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
 	"github.com/uidgen/uidgen/worker"
 )
 

@@ -1,4 +1,4 @@
-package workerid
+package tickgate
 
 // How much time the renewer reserves.
 

@@ -1,4 +1,4 @@
-package workerid
+package tickgate
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/workerid/holder"
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/worker"
 )
 

@@ -1,12 +1,12 @@
-package workerid
+package tickgate
 
 import (
 	"log/slog"
 	"os"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/safelog"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
 	"github.com/uidgen/uidgen/worker"
 )
 

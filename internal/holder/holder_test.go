@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/assigner"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"

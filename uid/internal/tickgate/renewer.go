@@ -1,4 +1,4 @@
-package workerid
+package tickgate
 
 // The renewer's steps. All calls to the store, and all windows, are made here.
 
@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/unixms"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
 	"github.com/uidgen/uidgen/worker"
 )
 

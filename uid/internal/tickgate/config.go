@@ -1,4 +1,4 @@
-package workerid
+package tickgate
 
 // A manager's settings, and the checks of the clock and of a grant against them.
 

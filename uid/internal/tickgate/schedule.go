@@ -1,4 +1,4 @@
-package workerid
+package tickgate
 
 // When the renewer calls the store, and what it does after a failure.
 
@@ -8,8 +8,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/retry"
-	"github.com/uidgen/uidgen/internal/workerid/holder"
 	"github.com/uidgen/uidgen/worker"
 )
 

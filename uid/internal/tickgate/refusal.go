@@ -1,4 +1,4 @@
-package workerid
+package tickgate
 
 import (
 	"cmp"

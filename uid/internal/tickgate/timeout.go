@@ -1,4 +1,4 @@
-package workerid
+package tickgate
 
 // How long the renewer waits for the store.
 

@@ -1,5 +1,5 @@
-// Package workerid holds a worker ID for a generator, and says which ticks it may use.
-package workerid
+// Package tickgate says which ticks a generator may use, and holds the worker ID that allows them.
+package tickgate
 
 // Why no tick is used twice under one worker ID
 //
