@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/uidgen/uidgen/internal/plan"
+	"github.com/uidgen/uidgen/cmd/uidgen/internal/plan"
 	"github.com/uidgen/uidgen/internal/text/human"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/uidgen/uidgen/internal/plan"
+	"github.com/uidgen/uidgen/cmd/uidgen/internal/plan"
 	"github.com/uidgen/uidgen/internal/store/backend"
 	"github.com/uidgen/uidgen/internal/text/human"
 	"github.com/uidgen/uidgen/internal/unixms"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/plan"
+	"github.com/uidgen/uidgen/cmd/uidgen/internal/plan"
 	"github.com/uidgen/uidgen/uid"
 )
 
