@@ -3,9 +3,11 @@ package address
 
 import (
 	"cmp"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -34,12 +36,13 @@ type Address struct {
 
 	Namespace, Name, Server string // Kubernetes
 	Dir                     string // Files
+	Local                   bool   // Files: the address is "local", and Dir is the user's own folder
 
 	TTL time.Duration
 }
 
 // Forms lists the forms of an address, for messages.
-const Forms = "mysql://user:password@host:3306/database, postgres://user:password@host:5432/database, kubernetes://NAMESPACE/NAME or file:PATH"
+const Forms = "mysql://user:password@host:3306/database, postgres://user:password@host:5432/database, kubernetes://NAMESPACE/NAME, file:PATH or local"
 
 // options lists the x- options of each kind of store. A folder accepts a TTL, as it does --lease-ttl,
 // and has no use for one: the system frees a dead holder's lock at once.
@@ -59,6 +62,12 @@ func Parse(text string) (a Address, err error) {
 		return a, errors.New("the store's address is blank, as a missing secret leaves it; want " + Forms)
 	case strings.ContainsAny(string(d), "\r\n"):
 		return a, errors.New("the store's address has several lines; want only one")
+	case strings.EqualFold(string(d), "local"):
+		dir, err := os.UserConfigDir()
+		if err != nil {
+			return a, fmt.Errorf("the address local needs the user's folder of settings: %w; use file:PATH", err)
+		}
+		return Address{Kind: Files, Dir: filepath.Join(dir, "uidgen"), Local: true}, nil
 	case isFile:
 		a.Kind = Files
 		err = a.readFile(path)
@@ -201,4 +210,13 @@ func (a *Address) set(name, value string) (err error) {
 		}
 	}
 	return nil
+}
+
+// OpenDB returns a pool of connections to a MySQL or PostgreSQL store. It does not contact the server.
+func (a Address) OpenDB() (*sql.DB, error) {
+	db, err := a.DSN.Open()
+	if err == nil {
+		db.SetConnMaxLifetime(cmp.Or(a.TTL, time.Minute) / 3)
+	}
+	return db, err
 }
