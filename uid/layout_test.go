@@ -17,6 +17,7 @@ func TestPresets(t *testing.T) {
 		preset          uid.Layout
 		name, long, end string
 	}{
+		{uid.Milli(), "milli", "40/10/13/1ms@2024-01-01T00:00:00Z", "2058-11-03T19:53:47.776Z"},
 		{uid.Standard(), "standard", "30/20/13/1s@2025-01-01T00:00:00Z", "2059-01-10T13:37:04Z"},
 		{uid.Wide(), " Wide\r\n", "30/10/23/1s@2025-01-01T00:00:00Z", "2059-01-10T13:37:04Z"},
 		{uid.Baidu(), `"BAIDU"`, "28/22/13/1s@2016-05-20T00:00:00+08:00", "2024-11-20T21:24:16+08:00"},
@@ -32,9 +33,22 @@ func TestPresets(t *testing.T) {
 	assert.True(t, uid.Baidu().Equal(layout(t, " 28 / 22 / 13 @ 2016-05-19 16:00:00z")))
 }
 
+// Milli's IDs grow a little more slowly, so the end of its time is the closest case.
+func TestMilliLiesAboveWideAndStandard(t *testing.T) {
+	for _, old := range []uid.Layout{uid.Wide(), uid.Standard()} {
+		for _, at := range []time.Time{old.Epoch, uid.Milli().End().Add(-time.Millisecond)} {
+			below, err := old.Compose(uid.Parts{Time: at.Add(time.Second)})
+			require.NoError(t, err)
+			id, err := uid.Milli().Compose(uid.Parts{Time: at})
+			require.NoError(t, err)
+			assert.Greater(t, id, below)
+		}
+	}
+}
+
 func TestParseLayoutNamesTheCause(t *testing.T) {
 	for text, cause := range map[string]string{
-		"":                                       "want one of baidu, genidjs, mini, standard, twitter, wide",
+		"":                                       "want one of baidu, genidjs, milli, mini, standard, twitter, wide",
 		"29/21/13":                               "no epoch",
 		"29/21/13@2016-09-20":                    "2016-09-20T00:00:00Z for UTC, or 2016-09-20T00:00:00+08:00",
 		"29/21/13@2016-09-20 08:30:00":           "2016-09-20T08:30:00Z",

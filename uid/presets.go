@@ -4,8 +4,18 @@ import "time"
 
 // Stored IDs depend on these values: they never change.
 
-// Standard is the default layout: 30 bits of time, 20 of worker ID and 13 of
-// sequence, in seconds from 2025-01-01 UTC. It lasts to 2059 and has a million
+// Milli is the layout of a new store: 40 bits of time, 10 of worker ID and 13 of
+// sequence, in milliseconds from 2024-01-01 UTC. It lasts until 2058-11-03. Each of its
+// 1,024 workers issues 8.19 million IDs a second without running ahead of the clock.
+//
+// Its IDs sort by millisecond, whichever worker issued them. They are larger than
+// those that [Standard] and [Wide] give at the same time.
+func Milli() Layout {
+	return Layout{40, 10, 13, time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC), time.Millisecond}
+}
+
+// Standard is the layout for disposable worker IDs: 30 bits of time, 20 of worker ID and
+// 13 of sequence, in seconds from 2025-01-01 UTC. It lasts to 2059 and has a million
 // worker IDs. Each worker issues 8,192 IDs a second without running ahead of the clock.
 func Standard() Layout {
 	return Layout{30, 20, 13, time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC), time.Second}
@@ -45,6 +55,7 @@ func Mini() Layout {
 }
 
 var presets = map[string]func() Layout{
+	"milli":    Milli,
 	"standard": Standard,
 	"wide":     Wide,
 	"baidu":    Baidu,
