@@ -44,6 +44,7 @@ test: unit integration
 unit:
 	go test $(GO_TEST_FLAGS) ./...
 	UIDGEN_TEST_LONG= go test $(GO_TEST_FLAGS) -race ./...
+	go -C examples test $(GO_TEST_FLAGS) ./orders
 
 integration:
 	$(call with,$(SERVERS)) $(call test-each,$(PACKAGES))

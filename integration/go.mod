@@ -18,6 +18,7 @@ require (
 	github.com/rs/xid v1.6.0
 	github.com/rs/zerolog v1.34.0
 	github.com/uidgen/uidgen v0.0.0
+	github.com/uidgen/uidgen/examples v0.0.0
 	github.com/shirou/gopsutil/v4 v4.26.6
 	github.com/sony/sonyflake v1.2.0
 	github.com/stretchr/testify v1.12.1
@@ -27,7 +28,6 @@ require (
 	github.com/uptrace/bun v1.3.0
 	github.com/uptrace/bun/dialect/pgdialect v1.3.0
 	github.com/vmihailenco/msgpack/v5 v5.4.1
-	go.etcd.io/etcd/api/v3 v3.7.4
 	go.etcd.io/etcd/client/v3 v3.7.4
 	go.jetify.com/typeid v1.3.0
 	go.mongodb.org/mongo-driver/v2 v2.10.1
@@ -126,6 +126,7 @@ require (
 	github.com/valyala/fasttemplate v1.2.2 // indirect
 	github.com/vmihailenco/tagparser/v2 v2.0.0 // indirect
 	github.com/yusufpapurcu/wmi v1.2.4 // indirect
+	go.etcd.io/etcd/api/v3 v3.7.4 // indirect
 	go.etcd.io/etcd/client/pkg/v3 v3.7.4 // indirect
 	go.opentelemetry.io/auto/sdk v1.2.1 // indirect
 	go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp v0.69.0 // indirect
@@ -151,7 +152,11 @@ require (
 
 replace github.com/uidgen/uidgen => ../
 
+replace github.com/uidgen/uidgen/examples => ../examples
+
 tool (
+	github.com/uidgen/uidgen/examples/backfill
+	github.com/uidgen/uidgen/examples/orders
 	golang.org/x/exp/cmd/apidiff
 	golang.org/x/perf/cmd/benchstat
 )

@@ -44,7 +44,7 @@ func TestServeCountsRequestsByRoute(t *testing.T) {
 }
 
 func TestAlertRules(t *testing.T) {
-	rules, err := os.ReadFile(filepath.Join(doctest.Root(t), "integration/examples/alerts.yml"))
+	rules, err := os.ReadFile(filepath.Join(doctest.Root(t), "examples/alerts.yml"))
 	require.NoError(t, err)
 	s := clitest.New(t).Serve("--listen 127.0.0.1:0 --worker-id 1")
 	s.Get("/")

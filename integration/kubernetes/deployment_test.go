@@ -69,7 +69,7 @@ func deploy(t *testing.T, s *kubetest.Server) (namespace string) {
 	script := strings.NewReplacer("shop", namespace, "http://127.0.0.1:8001", s.Proxy(t, token)).Replace(snippet(t, "uidgen init"))
 	r := clitest.Finish(t, clitest.New(t, "UIDGEN_STATE_DIR=", "KUBERNETES_SERVICE_HOST=").Script(script))
 	require.Zero(t, r.Status, r.Stderr)
-	s.Run(t, namespace, "kubectl apply --validate=strict -f ../examples/kubernetes.yml")
+	s.Run(t, namespace, "kubectl apply --validate=strict -f ../../examples/kubernetes.yml")
 	return namespace
 }
 

@@ -1,5 +1,5 @@
 # For `promtool test rules`. Each series has one value a minute, and each instance is one case.
-rule_files: [../../examples/alerts.yml]
+rule_files: [../../../examples/alerts.yml]
 evaluation_interval: 1m
 tests:
   - interval: 1m

@@ -1,4 +1,5 @@
-package main
+// Package backfill_test runs the program examples/backfill.
+package backfill_test
 
 import (
 	"database/sql"
@@ -33,14 +34,9 @@ import (
 	"github.com/uidgen/uidgen/worker"
 )
 
-// asProgram makes a copy of the test binary be the program.
-const asProgram = "UIDGEN_TEST_BACKFILL"
+var program = proc.Example("backfill")
 
 func TestMain(m *testing.M) {
-	if os.Getenv(asProgram) != "" {
-		main()
-		return
-	}
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	defer mysqltest.Shutdown()
 	defer pgtest.Shutdown()
@@ -185,12 +181,12 @@ type process struct {
 }
 
 func (s shop) start(t *testing.T) process {
-	self, err := os.Executable()
+	path, err := program()
 	require.NoError(t, err)
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	require.NoError(t, err)
-	p := process{proc.Command(self, s.flags...), log.Name()}
-	p.Env, p.Stderr = append(p.Env, asProgram+"=1", "UIDGEN_STORE="+s.dsn, "ORDERS_DSN="+s.dsn), log
+	p := process{proc.Command(path, s.flags...), log.Name()}
+	p.Env, p.Stderr = append(p.Env, "UIDGEN_STORE="+s.dsn, "ORDERS_DSN="+s.dsn), log
 	require.NoError(t, errors.Join(p.Start(), log.Close()))
 	t.Cleanup(func() { _ = p.Process.Kill() })
 	return p

@@ -1,4 +1,4 @@
-package main
+package backfill_test
 
 // How the program reads the column created.
 

@@ -1,4 +1,4 @@
-// Package clients_test runs the clients in this folder, each under a driver from testdata.
+// Package clients_test runs the clients of examples/clients, each under a driver from testdata.
 //
 // A driver gets the replicas' URLs as arguments, and answers each line of its input with one line:
 //
@@ -36,7 +36,7 @@ var compileJava = sync.OnceValue(func() (err error) {
 	if classes, err = os.MkdirTemp("", "uidgen-java"); err != nil {
 		return err
 	}
-	javac := proc.Command("javac", "-d", classes, "Uidgen.java", "testdata/Driver.java")
+	javac := proc.Command("javac", "-d", classes, "../../../examples/clients/Uidgen.java", "testdata/Driver.java")
 	javac.Stderr = os.Stderr
 	return javac.Run()
 })

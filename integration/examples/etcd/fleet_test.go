@@ -7,7 +7,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
-	"github.com/uidgen/uidgen/integration/examples/etcd"
+	"github.com/uidgen/uidgen/examples/etcd"
 	"github.com/uidgen/uidgen/integration/internal/etcdtest"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/testserver"

@@ -1,27 +1,26 @@
-package main
+// Package orders_test runs the service examples/orders, and the manual's pages on using IDs.
+package orders_test
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
-	"github.com/jmoiron/sqlx"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen"
-	"github.com/uidgen/uidgen/assigner"
+	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
+	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/uid/publicid"
 	"github.com/uidgen/uidgen/uid/uidtest"
 )
 
@@ -33,65 +32,99 @@ func TestMain(m *testing.M) {
 
 const testKey = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
 
-func newStore(t *testing.T, gen uid.Generator) store {
-	db := mysqltest.Any(t).NewDB(t)
-	db.Run(createTable)
-	return store{sqlx.NewDb(db.DB, "mysql"), gen}
+var program = proc.Example("orders")
+
+// A shop is the running service, and its database, which is also the store.
+type shop struct {
+	clitest.Service
+	db *mysqltest.DB
 }
 
-func call(t *testing.T, s store, method, target, body string) *httptest.ResponseRecorder {
-	require.NoError(t, loadKeys(testKey))
-	w := httptest.NewRecorder()
-	newAPI(s).ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), method, target, strings.NewReader(body)))
-	return w
+func newShop(t *testing.T) shop {
+	db := mysqltest.Any(t).NewDB(t)
+	require.NoError(t, uidgen.Init(t.Context(), db.DSN(), uidgen.Setup{Layout: uid.Wide()}))
+	path, err := program()
+	require.NoError(t, err)
+	cmd := proc.Command(path, "-listen", "127.0.0.1:0")
+	cmd.Env = append(cmd.Env, "UIDGEN_STORE="+db.DSN(), "ORDERS_DSN="+db.DSN(), "ORDERS_KEY="+testKey)
+	return shop{clitest.New(t).Start(cmd), db}
+}
+
+type order struct{ ID, Item string }
+
+// post sends the body only once the handler asks for it.
+func (s shop) post(t *testing.T, body io.Reader) (status int, o order) {
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+"/orders", body)
+	require.NoError(t, err)
+	req.Header.Set("Expect", "100-continue")
+	client := http.Client{Transport: &http.Transport{ExpectContinueTimeout: time.Minute}, Timeout: time.Minute}
+	reply, err := client.Do(req)
+	require.NoError(t, err)
+	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode == http.StatusCreated {
+		require.NoError(t, json.NewDecoder(reply.Body).Decode(&o))
+	}
+	return reply.StatusCode, o
 }
 
 func TestOrdersAsJSON(t *testing.T) {
-	s := newStore(t, uidtest.New())
-	const (
-		teaID  = "ord_3cc3tf9j1bz142qvhzczfv2vaz" // 270892177293320192
-		first  = `{"id":"` + teaID + `","replaces":null,"item":"tea"}`
-		second = `{"id":"ord_513eyqpbzae3vt19g0y0rm9yr7","replaces":"` + teaID + `","item":"'; DROP TABLE orders"}`
-	)
-	assert.JSONEq(t, first, call(t, s, "POST", "/orders", `{"item":"tea","replaces":""}`).Body.String())
-	assert.JSONEq(t, second, call(t, s, "POST", "/orders", `{"item":"'; DROP TABLE orders","replaces":"`+teaID+`"}`).Body.String())
-	assert.JSONEq(t, first, call(t, s, "GET", "/orders/"+teaID, "").Body.String())
-	assert.JSONEq(t, `{"orders":[`+second+`,`+first+`]}`, call(t, s, "GET", "/orders", "").Body.String())
+	s := newShop(t)
+	_, tea := s.post(t, strings.NewReader(`{"item":"tea","replaces":""}`))
+	_, odd := s.post(t, strings.NewReader(`{"item":"'; DROP TABLE orders","replaces":"`+strings.ToUpper(tea.ID)+`"}`))
+	first := `{"id":"` + tea.ID + `","replaces":null,"item":"tea"}`
+	second := `{"id":"` + odd.ID + `","replaces":"` + tea.ID + `","item":"'; DROP TABLE orders"}`
+	assert.JSONEq(t, first, s.Get("/orders/"+tea.ID).Body)
+	assert.JSONEq(t, `{"orders":[`+second+`,`+first+`]}`, s.Get("/orders").Body)
 
-	assert.Equal(t, http.StatusNotFound, call(t, s, "GET", "/orders/ord_0e9440gnb1vvtkngmnza8sgyj5", "").Code)
+	keys, err := publicid.ParseKeys(testKey)
+	require.NoError(t, err)
+	codec, err := publicid.New("ord", keys...)
+	require.NoError(t, err)
+	number := uid.ID(s.db.Int("SELECT id FROM orders WHERE replaces IS NULL"))
+	assert.Equal(t, codec.Encode(number), tea.ID)
+
+	assert.Equal(t, http.StatusNotFound, s.Get("/orders/"+codec.Encode(1)).Status)
 	for _, target := range []string{
-		"/orders/270892177293320192", "/orders/" + teaID[:29] + "0", "/orders/usr_4ygpt61sd1dydwsfx0apkgmgsr",
-		"/orders?before=270892177293320193", "/orders?limit=0", "/orders?to=monday", "/orders?from=2030-01-01T00:00:00Z&to=2029-01-01T00:00:00Z",
+		"/orders/" + number.String(), "/orders/ord_2epszb00y3v8e10dypf36qeg6t", "/orders/usr_4ygpt61sd1dydwsfx0apkgmgsr",
+		"/orders?before=" + number.String(), "/orders?limit=0", "/orders?to=monday", "/orders?from=2030-01-01T00:00:00Z&to=2029-01-01T00:00:00Z",
 	} {
-		assert.Equal(t, http.StatusBadRequest, call(t, s, "GET", target, "").Code, target)
+		assert.Equal(t, http.StatusBadRequest, s.Get(target).Status, target)
 	}
-	for _, body := range []string{"", "{}", `{"item":"tea","replaces":"270892177293320192"}`, `{"item":"tea","replaces":270892177293320192}`, `{"item":"` + strings.Repeat("x", maxItem+1) + `"}`} {
-		assert.Equal(t, http.StatusBadRequest, call(t, s, "POST", "/orders", body).Code, body)
+	for _, body := range []string{
+		"", "{}", fmt.Sprintf(`{"item":"tea","replaces":"%d"}`, number), fmt.Sprintf(`{"item":"tea","replaces":%d}`, number),
+		`{"item":"` + strings.Repeat("x", 201) + `"}`,
+	} {
+		status, _ := s.post(t, strings.NewReader(body))
+		assert.Equal(t, http.StatusBadRequest, status, body)
 	}
 }
 
 func TestPagesOfATimeRange(t *testing.T) {
-	s := newStore(t, nil)
+	s := newShop(t)
 	for day := 1; day <= 3; day++ {
 		gen, err := uidtest.NewAt(uid.Wide(), time.Date(2026, time.March, day, 0, 0, 0, 0, time.UTC))
 		require.NoError(t, err)
-		s.gen = gen
 		for n := range 4 {
-			require.NoError(t, s.create(t.Context(), &order{Item: fmt.Sprint(day, ".", n)}))
+			id, err := gen.Next()
+			require.NoError(t, err)
+			s.db.Run(fmt.Sprintf("INSERT INTO orders (id, item) VALUES (%d, '%d.%d')", id, day, n))
 		}
 	}
 	pages := func(query string) string {
 		var all []string
 		for cursor := ""; ; {
-			var p page
-			require.NoError(t, json.Unmarshal(call(t, s, "GET", "/orders?"+query+cursor, "").Body.Bytes(), &p))
+			var p struct {
+				Orders []order
+				Before string
+			}
+			require.NoError(t, json.Unmarshal([]byte(s.Get("/orders?"+query+cursor).Body), &p))
 			for _, o := range p.Orders {
 				all = append(all, o.Item)
 			}
-			if p.Before == 0 {
+			if p.Before == "" {
 				return strings.Join(all, " ")
 			}
-			all, cursor = append(all, "|"), "&before="+p.Before.String()
+			all, cursor = append(all, "|"), "&before="+p.Before
 		}
 	}
 	assert.Equal(t, "3.3 3.2 3.1 3.0 2.3 | 2.2 2.1 2.0 1.3 1.2 | 1.1 1.0", pages("limit=5"))
@@ -100,53 +133,23 @@ func TestPagesOfATimeRange(t *testing.T) {
 	assert.Empty(t, pages("to=1999-01-01T00:00:00Z"))
 }
 
-func TestNoOrderWithoutAnID(t *testing.T) {
-	gen, err := uidtest.NewAt(uid.Wide(), time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC))
-	require.NoError(t, err)
-	gen.Fail(errors.New("the store is down")) // until gen.Fail(nil)
-
-	s := newStore(t, gen)
-	assert.Equal(t, http.StatusServiceUnavailable, call(t, s, "POST", "/orders", `{"item":"tea"}`).Code)
-	assert.JSONEq(t, `{"orders":[]}`, call(t, s, "GET", "/orders", "").Body.String())
-}
-
 func TestShutdownFinishesRequestsAndReleasesTheWorkerID(t *testing.T) {
-	db := mysqltest.Any(t).NewDB(t)
-	require.NoError(t, uidgen.Init(t.Context(), db.DSN(), uidgen.Setup{}))
-	t.Setenv("UIDGEN_STORE", db.DSN())
-	t.Setenv("ORDERS_DSN", db.DSN())
-	t.Setenv("ORDERS_KEY", testKey)
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	ctx, stop := context.WithCancel(t.Context())
-	ended := make(chan error, 1)
-	go func() { ended <- run(ctx, listener) }()
+	s := newShop(t)
+	const held = "SELECT COUNT(*) FROM WORKER_NODE_LEASE WHERE WORKER_ID >= 0 AND TOKEN IS NOT NULL"
+	require.EqualValues(t, 1, s.db.Int(held))
 
-	// The client sends the body only once the handler asks for it.
 	body, send := io.Pipe()
 	go func() {
 		_, _ = io.WriteString(send, `{"item":`)
-		stop()
+		_ = s.Cmd.Process.Signal(syscall.SIGTERM)
 		time.Sleep(100 * time.Millisecond)
 		_, _ = io.WriteString(send, `"tea"}`)
 		_ = send.Close()
 	}()
-	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+listener.Addr().String()+"/orders", body)
-	require.NoError(t, err)
-	req.Header.Set("Expect", "100-continue")
-	req.ContentLength = int64(len(`{"item":"tea"}`))
-	client := http.Client{Transport: &http.Transport{ExpectContinueTimeout: time.Minute}, Timeout: time.Minute}
-	reply, err := client.Do(req)
-	require.NoError(t, err)
-	require.NoError(t, reply.Body.Close())
-	assert.Equal(t, http.StatusCreated, reply.StatusCode)
+	status, _ := s.post(t, body)
+	assert.Equal(t, http.StatusCreated, status)
 
-	require.NoError(t, <-ended)
-	assert.EqualValues(t, 1, db.Int("SELECT COUNT(*) FROM orders"))
-	leased, err := assigner.NewLeased(db.DB, assigner.LeasedConfig{})
-	require.NoError(t, err)
-	list, err := leased.List(t.Context(), 10)
-	require.NoError(t, err)
-	require.Len(t, list.Workers, 1)
-	assert.Equal(t, assigner.StateFree, list.Workers[0].State)
+	require.NoError(t, s.Cmd.Wait())
+	assert.EqualValues(t, 1, s.db.Int("SELECT COUNT(*) FROM orders"))
+	assert.Zero(t, s.db.Int(held))
 }

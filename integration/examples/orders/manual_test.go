@@ -1,4 +1,4 @@
-package main
+package orders_test
 
 // The code of docs/using-ids.md and docs/public-ids.md, and the mistakes that they warn of.
 // The code for other tools is run by the tests in integration/tools.
@@ -32,12 +32,12 @@ func TestTheManualQuotesCodeThatRuns(t *testing.T) {
 		return strings.Join(strings.Fields(string(text)), " ")
 	}
 	var source string
-	files, err := filepath.Glob("*.go")
-	require.NoError(t, err)
-	tools, err := filepath.Glob("../../tools/*.go")
-	require.NoError(t, err)
-	for _, file := range append(files, tools...) {
-		source += words(file)
+	for _, pattern := range []string{"*.go", "../../tools/*.go", "../../../examples/orders/*.go"} {
+		files, err := filepath.Glob(pattern)
+		require.NoError(t, err)
+		for _, file := range files {
+			source += words(file)
+		}
 	}
 	// The SQL of the page on sharding is run as it is written.
 	for page, languages := range map[string]string{manual: "go|sql", "docs/public-ids.md": "go", shardingPage: "go"} {
@@ -78,26 +78,6 @@ func TestOnlyAnAliasStaysAStringInJSON(t *testing.T) {
 	assert.Equal(t, `["270892177293320192",270892177293320192]`, string(text))
 }
 
-func TestSQLX(t *testing.T) {
-	s := newStore(t, uidtest.New())
-	first := order{Item: "tea"}
-	require.NoError(t, s.create(t.Context(), &first))
-	second := order{Item: "coffee", Replaces: &first.ID}
-	require.NoError(t, s.create(t.Context(), &second))
-
-	gen, ctx := s.gen, t.Context()
-	day := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
-	lo, hi, err := gen.Layout().Range(day, day.AddDate(0, 0, 1))
-	require.NoError(t, err)
-	got, err := s.list(ctx, lo, hi, 10)
-	require.NoError(t, err)
-	assert.Equal(t, []order{second, first}, got)
-
-	var nulls int
-	require.NoError(t, s.db.GetContext(ctx, &nulls, "SELECT COUNT(*) FROM orders WHERE id = 270892177293320192 AND replaces IS NULL"))
-	assert.Equal(t, 1, nulls)
-}
-
 func TestATextColumnNeedsAString(t *testing.T) {
 	db, ctx := sqlx.NewDb(mysqltest.Any(t).NewDB(t).DB, "mysql"), t.Context()
 	db.MustExecContext(ctx, "CREATE TABLE legacy (id VARCHAR(20) PRIMARY KEY)")
@@ -129,4 +109,13 @@ func TestOnlyAPointerIsNullInJSON(t *testing.T) {
 	}{})
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"Pointer":null,"Null":{"V":"0","Valid":false}}`, string(text))
+}
+
+func TestTheRangeOfADay(t *testing.T) {
+	gen, day := uidtest.New(), month(time.January)
+	lo, hi, err := gen.Layout().Range(day, day.AddDate(0, 0, 1))
+	require.NoError(t, err)
+	id, err := gen.Next()
+	require.NoError(t, err)
+	assert.True(t, lo <= id && id < hi)
 }

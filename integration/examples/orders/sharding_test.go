@@ -1,4 +1,4 @@
-package main
+package orders_test
 
 // The code and the SQL of docs/sharding.md.
 

@@ -1,6 +1,6 @@
 // Runs the client by the commands that clients_test.go describes.
 import { createInterface } from "node:readline";
-import { Uidgen } from "../uidgen.mjs";
+import { Uidgen } from "../../../../examples/clients/uidgen.mjs";
 
 // Like the fetch of a Next.js 14 page, this one repeats a reply, whatever the method, unless told not to.
 const [plainFetch, replies] = [fetch, new Map()];

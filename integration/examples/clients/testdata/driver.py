@@ -2,7 +2,7 @@
 import os, sys, time
 from concurrent.futures import ThreadPoolExecutor
 
-sys.path.insert(0, os.path.join(os.path.dirname(__file__), ".."))
+sys.path.insert(0, os.path.join(os.path.dirname(__file__), "../../../../examples/clients"))
 from uidgen import Uidgen
 
 ids = Uidgen(sys.argv[1:])
