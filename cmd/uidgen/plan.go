@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/uidgen/uidgen/cmd/uidgen/internal/plan"
@@ -16,41 +14,35 @@ const maxPlannedShards = 1 << 30
 type planCmd struct {
 	Rate   float64 `default:"1000" help:"IDs a second that one node needs, sustained."`
 	Nodes  float64 `default:"10" help:"How many nodes run at once."`
-	Starts float64 `default:"1" help:"How often each node starts in a day."`
 	Years  float64 `default:"30" help:"How long the IDs must last from now."`
 	JSSafe bool    `help:"Keep IDs within the 53 bits of a JavaScript number."`
 	Shards int     `default:"1" help:"How many shards NextInShard serves. Each call takes up to that many IDs."`
 
-	Since  *instant   `placeholder:"TIME" help:"The time of the oldest row that a backfill must give an ID, as in 2015-01-01T00:00:00Z."`
-	Above  uid.ID     `placeholder:"ID" help:"The highest ID that you have stored. New IDs must be larger."`
-	Layout uid.Layout `placeholder:"L" help:"Report on this layout, in place of recommending one."`
+	Order  time.Duration `placeholder:"D" help:"How finely the IDs of different nodes must sort by time: 1ms, which is the default, or 1s."`
+	Since  *instant      `placeholder:"TIME" help:"The time of the oldest row that a backfill must give an ID, as in 2015-01-01T00:00:00Z."`
+	Above  uid.ID        `placeholder:"ID" help:"The highest ID that you have stored. New IDs must be larger."`
+	Layout uid.Layout    `placeholder:"L" help:"Report on this layout, in place of recommending one."`
 }
 
 func (*planCmd) Help() string {
-	return `Prints the settings as an environment file, and the "uidgen init" line for them. It prefers a preset to a layout of its own. It prefers disposable worker IDs to leases, unless UIDGEN_STORE or the older variables name a store that has none. Leases are planned for twice the nodes, since old and new ones overlap in a rollout.
+	return `Prints the "uidgen init" line for a layout that fits, and then a report on it. It prefers milli, then another preset, then a layout of its own. It plans for twice the nodes, since old and new ones overlap in a rollout.
 
 With --above, a layout of its own has an epoch so far back that its IDs start above yours. With --since too, that holds for the IDs of old rows as well. If no layout fits, the exit status is 1.
 
 Examples:
 
-	uidgen plan --rate 500 --nodes 28 --starts 12 --years 68
+	uidgen plan --nodes 2000 --years 68
+	uidgen plan --rate 8300000 --order 1s
 	uidgen plan --since 2015-01-01T00:00:00Z --shards 64
 	uidgen plan --above 8135485820400533581`
 }
 
 func (c *planCmd) needs() plan.Needs {
-	n := plan.Needs{Rate: c.Rate, Nodes: c.Nodes, Starts: c.Starts, Years: c.Years, JSSafe: c.JSSafe, Shards: c.Shards, Above: c.Above, LeasesOnly: leasesOnly()}
+	n := plan.Needs{Rate: c.Rate, Nodes: c.Nodes, Years: c.Years, JSSafe: c.JSSafe, Shards: c.Shards, Above: c.Above, Order: c.Order}
 	if c.Since != nil {
 		n.Since = &c.Since.Time
 	}
 	return n
-}
-
-// leasesOnly reports whether the environment names a store that has no disposable worker IDs.
-func leasesOnly() bool {
-	env := func(name string) setting { return setting{text: os.Getenv("UIDGEN_" + name)} }
-	dsn, _ := databaseFlags{DSN: env("DSN"), DSNFile: env("DSN_FILE")}.dsn().read() // next reports a bad one
-	return env("STORE").set() || env("STORE_FILE").set() || dsn.IsPostgres() || strings.EqualFold(env("ASSIGNER").String(), "kubernetes")
 }
 
 // Validate is called by kong, which makes its error one of usage.

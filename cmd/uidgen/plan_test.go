@@ -17,28 +17,28 @@ func runPlan(t *testing.T, line string) (string, error) {
 
 func TestPlanSinceAndShards(t *testing.T) {
 	for line, want := range map[string]string{
-		"--since 2025-01-01T00:00:00Z":                     "^UIDGEN_LAYOUT=standard\n",
-		"--since 2025-01-01T00:00:00+08:00":                `^UIDGEN_LAYOUT=30/\d+/\d+/1s@2024-12-31T00:00:00Z`,
-		"UIDGEN_SINCE=2015-03-01T12:00:00Z --nodes 2":      `^UIDGEN_LAYOUT=31/\d+/\d+/1s@2015-03-01T00:00:00Z`,
-		"--since 1955-11-05T06:00:00Z":                     `^UIDGEN_LAYOUT=32/\d+/\d+/1s@1955-11-05T00:00:00Z`,
-		"--since 1602-03-20T00:00:00Z":                     `^UIDGEN_LAYOUT=34/\d+/\d+/1s@1602-03-20T00:00:00Z`,
-		"--since 1999-01-01T00:00:00Z --js-safe --nodes 2": "^UIDGEN_LAYOUT=mini\n",
-		"--since 1955-11-05T00:00:00Z --js-safe":           "@1955-11-05T00:00:00Z, 53 bits",
-		"--since 2015-01-01T00:00:00Z --layout twitter":    "reaches back to 2015-01-01T00:00:00Z",
-		"--since 2015-01-01T00:00:00Z --above 4000000":     "larger than 4000000 from 2015-01-01T00:00:00Z on",
+		"--nodes 10":                                                  "^uidgen init --layout milli\n",
+		"--since 2024-01-01T00:00:00Z":                                "--layout milli\n",
+		"--since 2024-01-01T00:00:00+08:00":                           `--layout 40/10/13/1ms@2023-12-31T00:00:00Z`,
+		"--since 1955-11-05T06:00:00Z":                                `--layout 42/9/12/1ms@1955-11-05T00:00:00Z`,
+		"--since 1602-03-20T00:00:00Z --order 1s":                     `--layout 34/16/13/1s@1602-03-20T00:00:00Z`,
+		"--since 1999-01-01T00:00:00Z --js-safe --nodes 2 --order 1s": "--layout mini\n",
+		"--since 1955-11-05T00:00:00Z --js-safe":                      "@1955-11-05T00:00:00Z, 53 bits",
+		"--since 2015-01-01T00:00:00Z --layout twitter":               "reaches back to 2015-01-01T00:00:00Z",
+		"--since 2015-01-01T00:00:00Z --above 4000000":                "larger than 4000000 from 2015-01-01T00:00:00Z on",
 
-		"--shards 8":                    "^UIDGEN_LAYOUT=standard\n(?s:.*)leaves 1,024 a second",
-		"UIDGEN_SHARDS=1024":            "^UIDGEN_LAYOUT=wide\nUIDGEN_ASSIGNER=leased\n\n(?s:.*)leaves 8,192 a second",
-		"--shards 4096 --rate 0":        "^UIDGEN_LAYOUT=standard\n",
-		"--shards 4097 --rate 0":        "^UIDGEN_LAYOUT=wide\n",
-		"--shards 3 --rate 2730":        "^UIDGEN_LAYOUT=standard\n",
-		"--shards 3 --rate 2730.5":      "^UIDGEN_LAYOUT=wide\n",
-		"--shards 16 --layout standard": "leaves 512 a second(?s:.*)grows by 57.2 minutes an hour(?s:.*)does not fit: the rate",
+		"--shards 8":                    "--layout milli\n(?s:.*)leaves 1,024,000 a second",
+		"--shards 4096 --rate 0":        "--layout milli\n",
+		"--shards 4097 --order 1s":      "--layout wide\n",
+		"--shards 3 --rate 2730000":     "--layout milli\n",
+		"--shards 3 --rate 2730001":     "--layout 40/9/14/1ms@(?s:.*)the preset wide",
+		"--shards 16 --layout standard": "leaves 512 a second(?s:.*)does not fit: the rate",
+		"--layout wide":                 "Verdict +fits",
+		"--layout wide --order 100ms":   "does not fit: its order is not as fine as 100ms",
 	} {
 		text, err := runPlan(t, line)
 		require.NoError(t, err, line)
 		assert.Regexp(t, want, text, line)
-		assert.NotContains(t, text, "UIDGEN_SHARDS", "next would read it, and want a shard")
 	}
 }
 
@@ -46,9 +46,9 @@ func TestPlanFailsIfNothingFits(t *testing.T) {
 	for line, want := range map[string]string{
 		"--since 2015-01-01T00:00:00Z UIDGEN_LAYOUT=standard":                       "does not reach back to 2015-01-01T00:00:00Z\n.*unset UIDGEN_LAYOUT",
 		"--since 2025-02-01T00:00:00Z --layout standard --above 270892177293320193": "a backfill could repeat a stored ID",
-		"--since 1000-01-01T00:00:00Z --js-safe --nodes 500":                        "a later --since, or drop --js-safe",
+		"--since 1000-01-01T00:00:00Z --js-safe --nodes 500":                        "a later --since, or give --order 1s, or drop --js-safe",
 		"--shards 1000000": "lower --rate, --shards",
-		"--shards 1000000 --above 8135485820400533581": "--rate, --shards and --nodes need 30 sequence bits",
+		"--shards 1000000 --above 8135485820400533581": "--rate, --shards and --nodes need 21 sequence bits",
 	} {
 		text, err := runPlan(t, line)
 		require.Error(t, err, line)

@@ -78,16 +78,3 @@ func TestWorkersStaysShortWithManyFreeRecords(t *testing.T) {
 	assert.Regexp(t, `^ID .*\n0 +retired .*\n1 +held .*\n256 +free .*\n257 +free .*\n\nNot shown: 254 more free .*\n`+
 		`.* worker IDs 0 to 511\.\nThe floor is .* 17.0 hours ahead.*\n258 of 512 worker IDs used .*\n$`, all.text(2))
 }
-
-func TestPlanFitsTheStoreThatIsNamed(t *testing.T) {
-	for env, disposable := range map[string]bool{
-		"UIDGEN_DSN=app@tcp(db)/ids": true, "UIDGEN_DSN=postgres://db/ids": false, "UIDGEN_ASSIGNER=kubernetes": false, "UIDGEN_STORE=mysql://db/ids": false,
-	} {
-		c, _, err := parseLine(t, env+" plan --years 1 --above 4000000")
-		require.NoError(t, err)
-		text, err := c.Plan.plan(uid.Standard().Epoch.Add(time.Hour))
-		require.NoError(t, err)
-		assert.Equal(t, disposable, strings.Contains(text, "disposable"), env)
-		assert.Contains(t, text, "uidgen init --layout standard --after 4000000\n")
-	}
-}

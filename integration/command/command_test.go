@@ -70,7 +70,7 @@ func TestNextAndParse(t *testing.T) {
 func TestOtherCommands(t *testing.T) {
 	s := clitest.New(t)
 	assert.Equal(t, "270892177293312000 271634347642060799\n", s.OK("bounds --from 2026-01-01T00:00:00Z --to 2026-01-02T07:59:59+08:00"))
-	assert.Contains(t, s.OK("plan --rate 500 --nodes 28 --starts 12 --years 68"), "UIDGEN_LAYOUT=31/23/9/1s@")
+	assert.Contains(t, s.OK("plan --rate 500 --nodes 28 --years 68"), "uidgen init --layout 41/10/12/1ms@")
 	assert.Equal(t, schema.SQL(), s.OK("schema"))
 	for _, args := range []string{"", "--goroutines 4 --batch 1000", "--generator default --layout twitter", "--max-lead 1s"} {
 		assert.Regexp(t, `(?s)^Rate .*p99\.9 .*Lead .*Uniqueness  ok`, s.OK("bench --duration 300ms "+args))

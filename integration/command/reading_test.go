@@ -66,8 +66,8 @@ func TestParsesAdviceForATableWorks(t *testing.T) {
 }
 
 func TestAPlannedLayoutIssuesIDs(t *testing.T) {
-	for _, args := range []string{"--since 1955-11-05T00:00:00Z", "--since 1602-03-20T00:00:00Z --js-safe", "--since -3650d --above 8135485820400533581"} {
-		layout, _, _ := strings.Cut(clitest.New(t).OK("plan "+args), "\n")
+	for _, args := range []string{"--since 1955-11-05T00:00:00Z", "--since 1602-03-20T00:00:00Z --js-safe --order 1s", "--since -3650d --above 8135485820400533581"} {
+		layout := "UIDGEN_LAYOUT=" + strings.Fields(clitest.New(t).OK("plan " + args))[3]
 		s := clitest.New(t, layout)
 		s.OK("plan " + args)
 		id, hour := clitest.ParseIDs(t, s.OK("next"))[0], clitest.ParseIDs(t, strings.Replace(s.OK("bounds --half-open --from -1h --to +1h"), " ", "\n", 1))

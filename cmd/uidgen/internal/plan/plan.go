@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -22,12 +23,13 @@ const (
 type Needs struct {
 	Rate   float64 // IDs a second on one node, sustained
 	Nodes  float64 // nodes that run at once
-	Starts float64 // starts of each node in a day
 	Years  float64 // how long the IDs must last from now
 	JSSafe bool    // whether IDs must fit a JavaScript number
 	Shards int     // the count that each call of NextInShard names; 0 or 1 for plain IDs
 
-	LeasesOnly bool // the store has no disposable worker IDs
+	// Order is the longest tick that will do, since different nodes' IDs of one tick are in no order.
+	// If it is zero, a recommendation has ticks of a millisecond, and a check accepts any.
+	Order time.Duration
 
 	Above uid.ID     // the ID that new ones must be larger than, or 0
 	Since *time.Time // the time of the oldest row that a backfill serves, or nil
@@ -39,10 +41,13 @@ func (n Needs) Validate(now time.Time) error {
 	if since := n.first(now); since.After(now) || since.UTC().Year() < 2 {
 		return fmt.Errorf("--since is %s; want the time of your oldest row, from the year 2 up to now", since.Format(time.RFC3339))
 	}
+	if n.Order != 0 && n.Order < time.Millisecond {
+		return fmt.Errorf("--order is %v; want 1ms or more, since no layout has a shorter tick", n.Order)
+	}
 	for _, f := range []struct {
 		flag               string
 		value, least, most float64
-	}{{"rate", n.Rate, 0, 1e12}, {"nodes", n.Nodes, 1, 1e9}, {"starts", n.Starts, 0, 1e6}, {"years", n.Years, 0.01, 1000}} {
+	}{{"rate", n.Rate, 0, 1e12}, {"nodes", n.Nodes, 1, 1e9}, {"years", n.Years, 0.01, 1000}} {
 		if !(f.value >= f.least && f.value <= f.most) { // also refuses NaN
 			return fmt.Errorf("--%s is %v; want %v to %s", f.flag, f.value, f.least, human.Grouped(f.most))
 		}
@@ -59,67 +64,47 @@ func (n Needs) Check(l uid.Layout, now time.Time) (report string, err error) {
 	return n.report(l, now), err
 }
 
-// Recommend returns the settings that fit and a report on them, as an environment file.
+// Recommend returns the command that sets a store up with a layout that fits, and a report on it.
 func (n Needs) Recommend(now time.Time) (string, error) {
-	name, l, err := n.choose(now)
-	if err != nil {
-		return "", err
+	n.Order = cmp.Or(n.Order, time.Millisecond)
+	coarse := n
+	coarse.Order = max(n.Order, time.Second)
+
+	var offer string
+	name, l := n.preset(now)
+	if name == "" {
+		var err error
+		if l, err = n.ownLayout(now); err != nil {
+			return "", err
+		}
+		name = l.String()
+		if other, _ := coarse.preset(now); other != "" {
+			offer = row("Or", fmt.Sprintf("the preset %s, if order to the second is enough: plan with --order 1s", other))
+		}
 	}
-	settings, setUp := "UIDGEN_LAYOUT="+name+"\n", "uidgen init --layout "+name
-	switch {
-	case n.LeasesOnly: // the store that is named decides
-	case n.fitsDisposable(l):
-		settings += "UIDGEN_ASSIGNER=disposable\n"
-	default:
-		settings += "UIDGEN_ASSIGNER=leased\n"
-	}
+	command := "uidgen init --layout " + name
 	if n.Above > 0 {
-		settings += fmt.Sprintf("UIDGEN_AFTER=%v\n", n.Above)
-		setUp += fmt.Sprintf(" --after %v", n.Above)
+		command += " --after " + n.Above.String()
 	}
-	report := n.report(l, now)
-	if workersOf(l) >= n.leasedIDs() {
-		report += "#\n# For uidgen.Open or --store, ignore the variables above, and set the store up once:\n#   " + setUp + "\n"
-	}
-	return settings + "\n" + report, nil
+	return command + "\n\n" + n.report(l, now) + offer, nil
 }
 
-// choose returns a layout that fits, and the name to paste.
-func (n Needs) choose(now time.Time) (string, uid.Layout, error) {
-	presets := []string{"standard", "wide"}
-	// These two reach far back, but each run of a backfill needs one of their 15 worker IDs unused.
+// preset returns the first preset that fits, or no name.
+func (n Needs) preset(now time.Time) (string, uid.Layout) {
+	names := []string{"milli", "wide", "standard"}
+	// These two reach far back, but each run of a backfill needs one of their 16 worker IDs unused.
 	if n.Since == nil || n.JSSafe {
-		presets = append(presets, "mini", "genidjs")
+		names = append(names, "mini", "genidjs")
 	}
 	if n.Above > 0 {
-		presets = append(presets, "twitter") // its IDs are the highest of the presets that still last
+		names = append(names, "twitter") // its IDs are the highest of the presets that still last
 	}
-	for _, name := range presets {
-		l, err := uid.ParseLayout(name)
-		if err != nil {
-			return "", l, err
-		}
-		if len(n.faults(l, now)) == 0 {
-			return name, l, nil
+	for _, name := range names {
+		if l, err := uid.ParseLayout(name); err == nil && len(n.faults(l, now)) == 0 {
+			return name, l
 		}
 	}
-	if n.Above > 0 {
-		l, err := n.layoutAbove(now)
-		return l.String(), l, err
-	}
-
-	l := uid.Layout{Epoch: midnight(n.first(now)), Tick: time.Second, SeqBits: n.seqBits()}
-	l.TimeBits = bitsFor(float64(now.Unix()-l.Epoch.Unix()) + n.seconds())
-	for _, workers := range []float64{n.disposableIDs(), n.leasedIDs()} {
-		l.WorkerBits = bitsFor(workers + 1) // the counter starts at 1
-		if spare := n.bits() - bitsOf(l); spare >= 0 {
-			l.WorkerBits += spare / 2
-			l.SeqBits += spare - spare/2
-			return l.String(), l, l.Validate()
-		}
-	}
-	return "", l, fmt.Errorf("no layout fits: even with leases this needs %d/%d/%d = %d bits, of %d; %s",
-		l.TimeBits, l.WorkerBits, l.SeqBits, bitsOf(l), n.bits(), n.wayOut())
+	return "", uid.Layout{}
 }
 
 func (n Needs) wayOut() string {
@@ -130,16 +115,22 @@ func (n Needs) wayOut() string {
 	if n.Since != nil {
 		way += ", or give a later --since"
 	}
+	if n.tick() < time.Second {
+		way += ", or give --order 1s"
+	}
 	if n.JSSafe {
 		way += ", or drop --js-safe and send IDs as strings"
 	}
 	return way
 }
 
-// faults says where l falls short of the plan, even with leases.
+// faults says where l falls short of the plan.
 func (n Needs) faults(l uid.Layout, now time.Time) (faults []string) {
 	if secondsLeft(l, now) < n.seconds() {
 		faults = append(faults, fmt.Sprintf("it does not last %v years", n.Years))
+	}
+	if n.Order > 0 && l.Tick > n.Order {
+		faults = append(faults, fmt.Sprintf("its order is not as fine as %v", n.Order))
 	}
 	if n.Since != nil && n.Since.Before(l.Epoch) {
 		faults = append(faults, "it does not reach back to "+stamp(*n.Since))
@@ -149,7 +140,7 @@ func (n Needs) faults(l uid.Layout, now time.Time) (faults []string) {
 	} else if n.rateLeft(l) < n.Rate {
 		faults = append(faults, "the rate needs borrowed time")
 	}
-	if workersOf(l) < n.leasedIDs() && !n.fitsDisposable(l) {
+	if workersOf(l) < n.workers() {
 		faults = append(faults, "it has too few worker IDs for a rollout")
 	}
 	if bitsOf(l) > n.bits() {
@@ -179,17 +170,24 @@ func (n Needs) rateLeft(l uid.Layout) float64 {
 	return math.Floor(math.Ldexp(1, l.SeqBits)/n.shards()) / l.Tick.Seconds()
 }
 
-// seqBits is the least that a tick of one second needs. It must serve two calls at
-// least, since NextInShard allows half of a tick's IDs as shards.
-func (n Needs) seqBits() int { return bitsFor(max(math.Ceil(n.Rate), 2) * n.shards()) }
-
-func (n Needs) seconds() float64       { return n.Years * human.DaysPerYear * human.SecondsPerDay }
-func (n Needs) disposableIDs() float64 { return n.Nodes * (1 + n.Starts*n.Years*human.DaysPerYear) }
-func (n Needs) leasedIDs() float64     { return 2 * n.Nodes }
-
-func (n Needs) fitsDisposable(l uid.Layout) bool {
-	return !n.LeasesOnly && n.disposableIDs() <= workersOf(l)
+// tick is that of a layout of the planner's own.
+func (n Needs) tick() time.Duration {
+	if n.Order < time.Second {
+		return time.Millisecond
+	}
+	return time.Second
 }
+
+// seqBits is the least that such a tick needs. It must serve two calls at least, since
+// NextInShard allows half of a tick's IDs as shards.
+func (n Needs) seqBits() int {
+	return bitsFor(max(math.Ceil(n.Rate/float64(time.Second/n.tick())), 2) * n.shards())
+}
+
+func (n Needs) seconds() float64 { return n.Years * human.DaysPerYear * human.SecondsPerDay }
+
+// workers is twice the nodes, since old and new ones overlap in a rollout.
+func (n Needs) workers() float64 { return 2 * n.Nodes }
 
 func (n Needs) bits() int {
 	if n.JSSafe {
@@ -210,7 +208,7 @@ func stamp(t time.Time) string       { return t.Format(time.RFC3339Nano) }
 func bitsFor(values float64) int { return int(math.Ceil(math.Log2(max(values, 2)))) }
 
 func bitsOf(l uid.Layout) int        { return l.TimeBits + l.WorkerBits + l.SeqBits }
-func workersOf(l uid.Layout) float64 { return math.Ldexp(1, l.WorkerBits) - 1 }
+func workersOf(l uid.Layout) float64 { return math.Ldexp(1, l.WorkerBits) }
 
 // secondsLeft avoids time.Duration, which a layout can outlast.
 func secondsLeft(l uid.Layout, from time.Time) float64 { return float64(l.End().Unix() - from.Unix()) }

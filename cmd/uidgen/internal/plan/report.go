@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
@@ -10,62 +9,43 @@ import (
 	"github.com/uidgen/uidgen/uid"
 )
 
-// report says how l meets the plan, in comment lines, so that the whole output
-// can serve as an environment file.
+// row returns a line of a report. It is a comment, so that the whole output can be pasted into a shell.
+func row(name, text string) string { return fmt.Sprintf("# %-11s %s\n", name, text) }
+
+// report says how l meets the plan.
 func (n Needs) report(l uid.Layout, now time.Time) string {
 	var b strings.Builder
-	row := func(name, text string) { fmt.Fprintf(&b, "# %-11s %s\n", name, text) }
+	add := func(name, text string) { b.WriteString(row(name, text)) }
 	left := secondsLeft(l, now)
 
-	row("Layout", fmt.Sprintf("%v, %d bits", l, bitsOf(l)))
+	add("Layout", fmt.Sprintf("%v, %d bits", l, bitsOf(l)))
 	ends := "which has passed"
 	if left > 0 {
 		ends = "in " + human.Span(left)
 	}
-	row("Ends", fmt.Sprintf("%s, %s after its epoch, %s", l.End().Format(time.DateOnly), human.Span(secondsLeft(l, l.Epoch)), ends))
+	add("Ends", fmt.Sprintf("%s, %s after its epoch, %s", l.End().Format(time.DateOnly), human.Span(secondsLeft(l, l.Epoch)), ends))
 	if n.Since != nil {
-		row("Since", n.reach(l))
+		add("Since", n.reach(l))
 	}
-	row("Rate", fmt.Sprintf("%s IDs a second per node without borrowing, %s in all", human.Grouped(RateOf(l)), human.Grouped(RateOf(l)*n.Nodes)))
+	add("Order", fmt.Sprintf("IDs of different nodes sort by time, to %v", l.Tick))
+	add("Rate", fmt.Sprintf("%s IDs a second per node without borrowing, %s in all", human.Grouped(RateOf(l)), human.Grouped(RateOf(l)*n.Nodes)))
 	if n.Shards > 1 {
-		row("Shards", fmt.Sprintf("%s, of %s at most; NextInShard takes up to %[1]s IDs for each that it returns, which leaves %[3]s a second per node",
+		add("Shards", fmt.Sprintf("%s, of %s at most; NextInShard takes up to %[1]s IDs for each that it returns, which leaves %[3]s a second per node",
 			human.Grouped(n.shards()), human.Grouped(float64(ShardsOf(l))), human.Grouped(n.rateLeft(l))))
 	}
-
-	lead := "does not grow"
-	if pace := n.Rate / n.rateLeft(l); pace > 1 {
-		lead = fmt.Sprintf("grows by %s an hour; a node that never restarts reaches the end in %s",
-			human.Span((pace-1)*60*60), human.Span(max(left, 0)/pace))
+	if n.Rate > n.rateLeft(l) {
+		add("Waiting", fmt.Sprintf("callers that want %s IDs a second have to wait", human.Grouped(n.Rate)))
 	}
-	row("Lead", fmt.Sprintf("at %s IDs a second it %s", human.Grouped(n.Rate), lead))
-
-	lasts := "last as long as no node restarts"
-	if perDay := n.Nodes * n.Starts; workersOf(l) < n.Nodes {
-		lasts = "run out at once"
-	} else if perDay > 0 {
-		lasts = fmt.Sprintf("run out in %s at %s starts a day", human.Span((workersOf(l)-n.Nodes)/perDay*human.SecondsPerDay), human.Short(perDay))
-	}
-	if n.LeasesOnly { // it can also lease worker ID 0, which no counter gives
-		row("Worker IDs", human.Grouped(workersOf(l)+1)+", one for each process that runs at once")
-	} else {
-		row("Worker IDs", fmt.Sprintf("%s; disposable ones %s", human.Grouped(workersOf(l)), lasts))
-		row("Store", n.stores(l))
-	}
+	add("Worker IDs", human.Grouped(workersOf(l))+", one for each process that runs at once")
 	if n.Above > 0 {
-		row("Above", n.whenAbove(l, now))
-	}
-	if n.Above > 0 && !n.LeasesOnly {
-		row("Counter", n.counterLimit(l))
+		add("Above", n.whenAbove(l, now))
 	}
 
-	switch faults := n.faults(l, now); {
-	case len(faults) > 0:
-		row("Verdict", "does not fit: "+strings.Join(faults, "; "))
-	case n.fitsDisposable(l):
-		row("Verdict", "fits with disposable worker IDs; use leases if a crash loop could multiply the starts")
-	default:
-		row("Verdict", "fits with leases")
+	verdict := "fits"
+	if faults := n.faults(l, now); len(faults) > 0 {
+		verdict = "does not fit: " + strings.Join(faults, "; ")
 	}
+	add("Verdict", verdict)
 	return b.String()
 }
 
@@ -75,18 +55,6 @@ func (n Needs) reach(l uid.Layout) string {
 		return fmt.Sprintf("rows from before its epoch, %s, can get no ID of their time", stamp(l.Epoch))
 	}
 	return fmt.Sprintf("it reaches back to %s; each run of a backfill takes a worker ID that has never had a holder", stamp(*n.Since))
-}
-
-// stores says where the worker IDs can come from.
-func (n Needs) stores(l uid.Layout) string {
-	const leases = "MySQL or PostgreSQL (UIDGEN_ASSIGNER=leased), or Kubernetes (UIDGEN_ASSIGNER=kubernetes)"
-	switch {
-	case !n.fitsDisposable(l):
-		return leases
-	case workersOf(l) < n.leasedIDs():
-		return "MySQL; leases would need more worker IDs for a rollout"
-	}
-	return "MySQL for disposable worker IDs; for leases, " + leases
 }
 
 // whenAbove says from when on l's IDs are larger than the highest stored one.
@@ -102,21 +70,4 @@ func (n Needs) whenAbove(l uid.Layout, now time.Time) string {
 		return fmt.Sprintf("IDs are larger than %v from %s on", n.Above, stamp(p.Time.Add(l.Tick)))
 	}
 	return fmt.Sprintf("the layout has no tick after that of %v", n.Above)
-}
-
-// counterLimit says how far the counter of an existing WORKER_NODE may have come,
-// if it is to leave the plan its worker IDs.
-func (n Needs) counterLimit(l uid.Layout) string {
-	var limits []string
-	if room := workersOf(l) - math.Ceil(n.disposableIDs()); room >= 0 {
-		limits = append(limits, human.Grouped(room)+" for disposable worker IDs")
-	}
-	if room := workersOf(l) - math.Ceil(n.leasedIDs()); room >= 0 {
-		limits = append(limits, human.Grouped(room)+" for leases")
-	}
-	if len(limits) == 0 {
-		return "even a new WORKER_NODE would leave too few worker IDs"
-	}
-	return fmt.Sprintf("to keep WORKER_NODE, its MAX(ID) must now be at most %s; it may never pass %s",
-		strings.Join(limits, ", or "), human.Grouped(workersOf(l)))
 }
