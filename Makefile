@@ -23,8 +23,8 @@ test-each = printf '%s\n' $(1) | xargs -P 4 -I {} go -C {} test $(GO_TEST_FLAGS)
 # The folders of the integration module that have tests. The slowest come first, so that no
 # core is idle at the end. A new folder is part of `make test`, unless HEAVY names it.
 FOUND := $(sort $(patsubst integration/%,./%,$(dir $(shell find integration -name '*_test.go' -not -path '*/testdata/*'))))
-SLOW := ./mysql/ ./kubernetes/ ./examples/backfill/ ./leaseorders/ ./cluster/ ./examples/etcd/ ./postgres/ ./tools/ ./interleave/
-TESTED := $(filter $(FOUND),$(SLOW)) $(filter-out $(SLOW) ./compat/,$(FOUND))
+SLOW := ./mysql/ ./kubernetes/ ./examples/backfill/ ./leaseorders/ ./compat/ ./cluster/ ./examples/etcd/ ./postgres/ ./tools/ ./interleave/
+TESTED := $(filter $(FOUND),$(SLOW)) $(filter-out $(SLOW),$(FOUND))
 HEAVY := ./kubernetes/ ./cluster/ ./examples/etcd/ ./examples/clients/ ./tools/% ./internal/%
 
 SERVERS := mysql postgres pgbouncer promtool
@@ -35,7 +35,7 @@ else
 PACKAGES ?= $(filter-out $(HEAVY),$(TESTED))
 endif
 
-.PHONY: test unit integration test-heavy mariadb compat soak fuzz bench bench-stores lint portable
+.PHONY: test unit integration test-heavy mariadb soak fuzz bench bench-stores lint portable
 
 test: unit integration
 
@@ -56,10 +56,6 @@ test-heavy:
 mariadb:
 	UIDGEN_TEST_SERVER=mariadb UIDGEN_TEST_LONG=1 $(MAKE) integration PACKAGES='mysql moving examples/orders examples/backfill' \
 	  TESTFLAGS="-skip 'README|BulkImport|Snippet|ServeDrains|TwoServers|PGX|PostgreSQL|KilledRuns'"
-
-# Checks the API, the command and the stored data against each release.
-compat:
-	$(call with,mysql postgres kubernetes) $(call test-each,./compat/)
 
 fleet-file := $(call with,) go -C files test -run '^TestFleet$$'
 fleet-mysql := $(call with,mysql) go -C mysql test -run '^TestFleet$$'

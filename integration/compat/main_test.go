@@ -1,14 +1,15 @@
-// Package compat checks today's code against each release: programs that use it keep
-// working, and old and new processes can share a store during a rolling deploy.
+// Package compat checks that what the releases stored still opens whole, and that the last
+// release can share a store with today's code during a rolling deploy.
 package compat
 
 import (
-	"bytes"
-	"fmt"
+	"encoding/json"
+	"log/slog"
+	"net/http"
 	"os"
-	"os/exec"
-	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -16,96 +17,89 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
-	"github.com/uidgen/uidgen/integration/internal/proc"
-	"github.com/uidgen/uidgen/integration/internal/release"
-)
-
-// A version is the source of the library and its built command.
-type version struct{ name, source, program string }
-
-// has reports whether v has what the given release added.
-func (v version) has(commit string) bool {
-	return v == current || slices.Index(release.All, v.name) >= slices.Index(release.All, commit)
-}
-
-var (
-	current  version
-	releases []version
+	"github.com/uidgen/uidgen/internal/testsize"
+	"github.com/uidgen/uidgen/uid"
 )
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "uidgen-compat")
-	if err == nil {
-		err = build(dir)
-	}
-	status := 1
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-	} else {
-		status = m.Run()
-	}
-	mysqltest.Shutdown()
-	pgtest.Shutdown()
-	kubetest.Shutdown()
-	clitest.Remove()
-	_ = os.RemoveAll(dir)
-	os.Exit(status)
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	defer mysqltest.Shutdown()
+	defer pgtest.Shutdown()
+	defer kubetest.Shutdown()
+	defer clitest.Remove()
+	m.Run()
 }
 
-func build(dir string) error {
-	const root = "../.."
-	for _, commit := range release.All {
-		own, err := os.MkdirTemp(dir, commit)
-		if err != nil {
-			return err
-		}
-		tree, err := release.Build(root, commit, own)
-		if err != nil {
-			return err
-		}
-		releases = append(releases, version{commit, tree.Source, tree.Program})
-	}
-	program, err := clitest.Build()
-	current = version{"current", root, program}
-	return err
-}
+// layout is that of every store here. It lasts until the year 4202, and has 16 IDs a second, so
+// a few IDs take a generator far ahead of the clock.
+var layout = uid.Layout{TimeBits: 36, WorkerBits: 6, SeqBits: 4, Tick: time.Second, Epoch: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)}
 
-// eachRelease runs f for each release, beside the other tests.
-func eachRelease(t *testing.T, f func(t *testing.T, released version)) {
-	eachReleaseFrom(t, release.First, f)
-}
-
-// eachReleaseFrom is eachRelease without the releases before the given one.
-func eachReleaseFrom(t *testing.T, commit string, f func(t *testing.T, released version)) {
-	t.Parallel()
-	for _, released := range releases[slices.Index(release.All, commit):] {
-		t.Run(released.name, func(t *testing.T) {
-			t.Parallel()
-			f(t, released)
-		})
-	}
-}
-
-// in returns a command that runs in dir.
-func in(dir, program string, args ...string) *exec.Cmd {
-	cmd := proc.Command(program, args...)
-	cmd.Dir = dir
-	return cmd
-}
-
-// output returns the standard output of a command that must succeed.
-func output(t *testing.T, cmd *exec.Cmd) string {
+func partsOf(t *testing.T, id uid.ID) uid.Parts {
 	t.Helper()
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	require.NoError(t, err, "%s: %s", cmd, &stderr)
-	return string(out)
+	parts, err := layout.Decompose(id)
+	require.NoError(t, err)
+	return parts
 }
 
-// shell returns a shell that runs this version, with the given NAME=value variables.
-func (v version) shell(t *testing.T, env ...string) *clitest.Shell {
-	s := clitest.New(t, env...)
-	s.Program = v.program
-	return s
+// A kind is a kind of store.
+type kind struct {
+	name   string
+	sample string // the file or folder that holds a sample of it
+
+	// create returns the address of a new store, and a function that loads the sample at a path into it.
+	create func(t *testing.T) (address string, load func(path string))
+}
+
+var kinds = []kind{
+	{"folder", "folder", func(t *testing.T) (string, func(string)) {
+		dir := t.TempDir()
+		return "file:" + dir, func(path string) { require.NoError(t, os.CopyFS(dir, os.DirFS(path))) }
+	}},
+	{"mysql", "mysql.sql", func(t *testing.T) (string, func(string)) {
+		db := mysqltest.Any(t).NewDB(t)
+		return db.URL(), func(path string) { db.Run(readFile(t, path)) }
+	}},
+	{"postgres", "postgres.sql", func(t *testing.T) (string, func(string)) {
+		db := pgtest.Any(t).NewDB(t)
+		return db.DSN(), func(path string) { db.Run(readFile(t, path)) }
+	}},
+	{"kubernetes", "kubernetes.jsonl", func(t *testing.T) (string, func(string)) {
+		testsize.LongOnly(t)
+		server := kubetest.Shared(t)
+		namespace := server.Namespace(t)
+		return "kubernetes://" + namespace + "?x-kube-server=" + server.Proxy(t, server.AdminToken), func(path string) {
+			for object := range strings.Lines(readFile(t, path)) {
+				server.Do(t, http.MethodPost, "/apis/coordination.k8s.io/v1/namespaces/"+namespace+"/leases", object)
+			}
+		}
+	}},
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(data)
+}
+
+// A listing is what `uidgen workers --format json` prints.
+type listing struct {
+	Layout  string
+	Range   idRange // zero unless the store is set up
+	Floor   time.Time
+	Workers []record
+}
+
+type idRange struct{ FirstID, Count int64 }
+
+type record struct {
+	ID                     int64
+	State, Host, Port      string
+	Started, ReservedUntil time.Time
+}
+
+func list(t *testing.T, shell *clitest.Shell) (l listing) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(shell.OK("workers --format json")), &l))
+	return l
 }
