@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 	defer kubetest.Shutdown()
 	defer clitest.Remove()
 	m.Run()
+	_ = os.RemoveAll(releaseDir)
 }
 
 // layout is that of every store here. It lasts until the year 4202, and has 16 IDs a second, so
