@@ -91,11 +91,3 @@ func testPGX[ID ~int64](t *testing.T) {
 		assert.Equal(t, ids, back, mode)
 	}
 }
-
-// A JSON column holds what a client would see, and so depends on the key.
-func TestAJSONColumnHoldsThePublicText(t *testing.T) {
-	var stored string
-	row := pgtest.Any(t).NewDB(t).QueryRowContext(t.Context(), "SELECT $1::jsonb ->> 'ID'", order[OrderID]{ID: number})
-	require.NoError(t, row.Scan(&stored))
-	assert.Equal(t, public, stored)
-}

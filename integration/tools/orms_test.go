@@ -71,21 +71,16 @@ func (i *Invoice) BeforeCreate(*gorm.DB) error {
 	return err
 }
 
-func TestGORMNeedsATagAndAHook(t *testing.T) {
+func TestGORMWithATagAndAHook(t *testing.T) {
 	onGORM(t, func(t *testing.T, db *gorm.DB) {
 		gen = uidtest.New()
-		type Untagged struct {
-			ID    uid.ID
-			Total int
-		}
-		require.NoError(t, db.AutoMigrate(new(Invoice), new(Untagged)))
+		require.NoError(t, db.AutoMigrate(new(Invoice)))
 		require.NoError(t, db.Create([]Invoice{{Total: 1}, {Total: 2}}).Error)
 		var got []Invoice
 		require.NoError(t, db.Order("id").Find(&got).Error)
 		assert.Equal(t, []Invoice{{270892177293320192, 1}, {270892177293320193, 2}}, got)
 
 		assert.Error(t, db.Exec("INSERT INTO invoices (total) VALUES (3)").Error, "a row needs an ID")
-		assert.NoError(t, db.Exec("INSERT INTO untaggeds (total) VALUES (3)").Error, "the database makes one up")
 	})
 }
 

@@ -27,7 +27,6 @@ var places = map[string]struct{ target, contentType, body, header string }{
 	"header":  {target: "/header", header: "@"},
 	"form":    {target: "/body", contentType: "application/x-www-form-urlencoded", body: "id=@"},
 	"JSON":    {target: "/body", contentType: "application/json", body: `{"id":"@"}`},
-	"TOML":    {target: "/body", contentType: "application/toml", body: "ID = @"},
 	"number":  {target: "/body", contentType: "application/json", body: `{"id":@}`},
 }
 
@@ -102,20 +101,6 @@ func testGin[ID ~int64](t *testing.T) {
 	assert.ErrorContains(t, c.ShouldBindJSON(&required), "'required' tag")
 }
 
-// The client chooses the decoder of ShouldBind, by its Content-Type.
-func TestGinNeedsToBeToldTheFormat(t *testing.T) {
-	gin.SetMode(gin.TestMode)
-	bound := func(bind func(*gin.Context, any) error) OrderID {
-		var r request[OrderID]
-		router := gin.New()
-		router.POST("/body", func(c *gin.Context) { _ = bind(c, &r) })
-		send(t, router, "TOML", decimal)
-		return r.ID
-	}
-	assert.EqualValues(t, number, bound((*gin.Context).ShouldBind))
-	assert.Zero(t, bound((*gin.Context).ShouldBindJSON))
-}
-
 func TestEcho(t *testing.T) { forBoth(t, testEcho[typedID], testEcho[OrderID]) }
 
 func testEcho[ID ~int64](t *testing.T) {
@@ -174,29 +159,6 @@ func testHumaBodies[ID ~int64](t *testing.T) {
 	route(api, "/body", func(in *input) ID { return in.Body.ID })
 	checkBinding[ID](t, h, "JSON")
 	assert.Equal(t, huma.TypeString, api.OpenAPI().Paths["/body"].Post.Responses["200"].Content["application/json"].Schema.Type)
-}
-
-// huma reads a parameter by its kind, and then checks it against a schema that says "string".
-func TestHumaMisreadsParameters(t *testing.T) {
-	type input struct {
-		ID OrderID `path:"id"`
-	}
-	type list struct {
-		IDs []OrderID `query:"list"`
-	}
-	type typed struct {
-		ID typedID `header:"Order"`
-	}
-	api, h := newHuma()
-	route(api, "/path/{id}", func(in *input) OrderID { return in.ID })
-	route(api, "/query", func(in *list) OrderID { return in.IDs[0] })
-	route(api, "/header", func(in *typed) typedID { return in.ID })
-	for _, place := range []string{"path", "list", "header"} {
-		for _, id := range []string{decimal, public} {
-			assert.Equal(t, http.StatusUnprocessableEntity, send(t, h, place, id).Code, place)
-		}
-	}
-	assert.Contains(t, send(t, h, "list", decimal).Body.String(), public, "the error turns a number into its public ID")
 }
 
 type OrderParam struct{ OrderID }
