@@ -12,8 +12,8 @@
 // with id % N == S. Each ID of a shard uses up N of the generator's IDs, and one request may
 // use up 10,000,000 at most.
 //
-// Every reply has Cache-Control: no-store. A cache that ignores that repeats IDs, so clients
-// should use POST.
+// Every reply has Cache-Control: no-store and Vary: *, since a cached reply would repeat IDs.
+// A cache can be told to ignore both, so clients should use POST.
 //
 // The root answers as genid.js does, and /api/snowflake/get as Meituan's Leaf does.
 //
@@ -141,9 +141,9 @@ func reply[T uid.Parts | layoutReply | map[string]string](w http.ResponseWriter,
 	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
 }
 
-// setHeaders does what two calls of Header.Set would, in one allocation.
-// A cached reply would be a duplicate ID.
+// setHeaders does what three calls of Header.Set would, in one allocation. A cached reply
+// would be a duplicate ID, and Vary stops a cache that is set to ignore Cache-Control.
 func setHeaders(w http.ResponseWriter, contentType string) {
-	header, values := w.Header(), []string{contentType, "no-store"}
-	header["Content-Type"], header["Cache-Control"] = values[0:1:1], values[1:2:2]
+	header, values := w.Header(), []string{contentType, "no-store", "*"}
+	header["Content-Type"], header["Cache-Control"], header["Vary"] = values[0:1:1], values[1:2:2], values[2:3:3]
 }

@@ -108,6 +108,7 @@ func TestRoutes(t *testing.T) {
 		assert.True(t, json.Valid(w.Body.Bytes()), tt.request)
 		assert.Equal(t, "application/json", w.Header().Get("Content-Type"), tt.request)
 		assert.Equal(t, "no-store", w.Header().Get("Cache-Control"), tt.request)
+		assert.Equal(t, "*", w.Header().Get("Vary"), tt.request)
 	}
 }
 
