@@ -45,7 +45,7 @@ func parseSlowly(s string) (ID, error) {
 	case negative && isDigits(rest):
 		why = whyNegative
 	case isScientific(rest):
-		why = "a spreadsheet has rounded it and digits are lost; export the column as text"
+		why = "a spreadsheet has rounded it, or a YAML reader such as Helm's, and digits are lost; export the column as text, or quote the ID in YAML"
 	}
 	return 0, invalidText(s, why)
 }

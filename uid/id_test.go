@@ -25,6 +25,7 @@ func TestParseIDNamesTheCause(t *testing.T) {
 		"9223372036854775808":     "above the largest",
 		"18446744073709551616":    "above the largest",
 		"-8989010000000000000":    "past its layout's end",
+		"5.4029205e+17":           "quote the ID in YAML",
 		"1.80364E+17":             "spreadsheet",
 		"1,80364e+17":             "spreadsheet",
 		strings.Repeat("9", 5000): `9"…: it is above`,
