@@ -55,7 +55,7 @@ func readOrder(body io.Reader) (o order, err error) {
 	if n := utf8.RuneCountInString(o.Item); n < 1 || n > maxItem {
 		return order{}, fmt.Errorf("item must have 1 to %d characters", maxItem)
 	}
-	if o.Replaces != nil && *o.Replaces == 0 { // empty text, which stands for none
+	if o.Replaces != nil && *o.Replaces == "" { // empty text, which stands for none
 		o.Replaces = nil
 	}
 	return o, nil
@@ -102,9 +102,8 @@ func (a api) idRange(query url.Values) (lo, hi uid.ID, err error) {
 	if lo, hi, err = l.Range(from, to); err != nil || query.Get("before") == "" {
 		return lo, hi, err
 	}
-	var before OrderID
-	err = before.UnmarshalParam(query.Get("before"))
-	return lo, min(hi, uid.ID(before)), err
+	before, err := OrderID(query.Get("before")).ID()
+	return lo, min(hi, before), err
 }
 
 func reply[T order | page](w http.ResponseWriter, status int, body T, err error) {

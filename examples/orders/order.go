@@ -11,7 +11,7 @@ type OrderKind struct{}
 
 func (OrderKind) Codec() *publicid.Codec { return orderCodec }
 
-type OrderID = publicid.ID[OrderKind]
+type OrderID = publicid.Of[OrderKind]
 
 type order struct {
 	ID       OrderID  `db:"id" json:"id"`

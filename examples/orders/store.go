@@ -6,6 +6,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/uid/publicid"
 )
 
 const createTable = `CREATE TABLE IF NOT EXISTS orders (
@@ -24,7 +25,7 @@ func (s store) create(ctx context.Context, o *order) error {
 	if err != nil {
 		return err
 	}
-	o.ID = OrderID(id)
+	o.ID = publicid.From[OrderKind](id)
 	_, err = s.db.NamedExecContext(ctx, "INSERT INTO orders (id, replaces, item) VALUES (:id, :replaces, :item)", o)
 	return err
 }

@@ -24,7 +24,7 @@ type orderKind struct{}
 
 func (orderKind) Codec() *publicid.Codec { return orderCodec }
 
-type orderID = publicid.ID[orderKind]
+type orderID = publicid.Of[orderKind]
 
 // perID runs f, which handles one page, and reports the time for one ID.
 func perID(b *testing.B, name string, f func() error) {
@@ -39,17 +39,19 @@ func perID(b *testing.B, name string, f func() error) {
 	})
 }
 
-// BenchmarkText has four pairs. The first of each pair is the yardstick of the second.
+// BenchmarkText has five groups. The first of each group is the yardstick of the others.
 func BenchmarkText(b *testing.B) {
 	var (
 		ids                    [page]uid.ID
 		typeIDs                [page]typeid.AnyID
+		orders                 [page]orderID
 		decimal, public, typed [page]string
 	)
 	require.NoError(b, newCached(b, throwAway, uid.CachedConfig{}).Fill(b.Context(), ids[:]))
 	for i, id := range ids {
 		typeIDs[i] = typeid.Must(typeid.WithPrefix("ord"))
 		decimal[i], public[i], typed[i] = id.String(), orderCodec.Encode(id), typeIDs[i].String()
+		orders[i] = publicid.From[orderKind](id)
 	}
 	array, err := json.Marshal(ids)
 	require.NoError(b, err)
@@ -72,21 +74,27 @@ func BenchmarkText(b *testing.B) {
 	perID(b, "json-ids", func() error { return json.Unmarshal(array, &ids) })
 	each("typeid-parse", func(i int) (err error) { typeIDs[i], err = typeid.FromString(typed[i]); return err })
 	each("decode", func(i int) (err error) { ids[i], err = orderCodec.Decode(public[i]); return err })
+	each("id", func(i int) (err error) { ids[i], err = orders[i].ID(); return err })
+	each("unmarshal-param", func(i int) error { return orders[i].UnmarshalParam(public[i]) })
+	each("typeid-unmarshal", func(i int) error { buf = append(buf[:0], typed[i]...); return typeIDs[i].UnmarshalText(buf) })
+	each("unmarshal-text", func(i int) error { buf = append(buf[:0], public[i]...); return orders[i].UnmarshalText(buf) })
 	each("typeid-string", func(i int) error { typed[i] = typeIDs[i].String(); return nil })
-	each("append-public", func(i int) (err error) { buf, err = orderID(ids[i]).AppendText(buf[:0]); return err })
+	each("encode", func(i int) error { public[i] = orderCodec.Encode(ids[i]); return nil })
+	each("from", func(i int) error { orders[i] = publicid.From[orderKind](ids[i]); return nil })
+	each("append-public", func(i int) (err error) { buf, err = orders[i].AppendText(buf[:0]); return err })
 	_ = n
 }
 
 // BenchmarkPath takes an ID through a service: it is issued, converted for a database and
 // back, written as JSON and read again. No server takes part.
 func BenchmarkPath(b *testing.B) {
-	path[int64](b, "int64")
-	path[uid.ID](b, "plain")
-	path[uid.Of[orderKind]](b, "typed")
-	path[orderID](b, "public")
+	path(b, "int64", func(id uid.ID) int64 { return int64(id) })
+	path(b, "plain", func(id uid.ID) uid.ID { return id })
+	path(b, "typed", func(id uid.ID) uid.Of[orderKind] { return uid.Of[orderKind](id) })
+	path(b, "public", publicid.From[orderKind])
 }
 
-func path[ID ~int64](b *testing.B, name string) {
+func path[ID ~int64 | ~string](b *testing.B, name string, from func(uid.ID) ID) {
 	g := newCached(b, throwAway, uid.CachedConfig{Layout: uid.Wide()})
 	var (
 		sent, received [page]ID
@@ -99,7 +107,7 @@ func path[ID ~int64](b *testing.B, name string) {
 			if err != nil {
 				return err
 			}
-			value, err := driver.DefaultParameterConverter.ConvertValue(ID(id))
+			value, err := driver.DefaultParameterConverter.ConvertValue(from(id))
 			if err != nil {
 				return err
 			}

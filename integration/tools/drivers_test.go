@@ -18,7 +18,7 @@ import (
 
 func TestSQLX(t *testing.T) { forBoth(t, testSQLX[typedID], testSQLX[OrderID]) }
 
-func testSQLX[ID ~int64](t *testing.T) {
+func testSQLX[ID anyID](t *testing.T) {
 	for driver, pool := range map[string]*sql.DB{
 		"mysql":    mysqltest.Any(t).NewDB(t).DB,
 		"pgx":      pgtest.Any(t).NewDB(t).DB,
@@ -47,7 +47,13 @@ func testSQLX[ID ~int64](t *testing.T) {
 		assert.Equal(t, ids[0], id, driver)
 		assert.False(t, replaces.Valid, driver)
 
+		_, err = db.ExecContext(ctx, db.Rebind("DELETE FROM orders WHERE id = ?"), unchecked)
+		assert.ErrorIs(t, err, uid.ErrInvalidID, driver)
+
 		if driver != "mysql" {
+			_, err = db.ExecContext(ctx, "DELETE FROM orders WHERE id = ANY($1)", pq.Array([]OrderID{unchecked}))
+			assert.ErrorIs(t, err, uid.ErrInvalidID, driver)
+
 			var back []ID
 			require.NoError(t, pool.QueryRowContext(ctx, "SELECT array_agg(id ORDER BY id) FROM orders WHERE id = ANY($1)", pq.Array(ids)).Scan(pq.Array(&back)), driver)
 			assert.Equal(t, ids, back, driver)
@@ -60,7 +66,7 @@ func TestPGX(t *testing.T) {
 	forBoth(t, testPGX[typedID], testPGX[OrderID])
 }
 
-func testPGX[ID ~int64](t *testing.T) {
+func testPGX[ID anyID](t *testing.T) {
 	db, ctx := pgtest.Any(t).NewDB(t), t.Context()
 	db.Run(createOrders)
 	want, ids := twoOrders[ID]()
@@ -89,5 +95,13 @@ func testPGX[ID ~int64](t *testing.T) {
 		var back []ID
 		require.NoError(t, conn.QueryRow(ctx, "SELECT array_agg(id ORDER BY id) FROM orders").Scan(&back), mode)
 		assert.Equal(t, ids, back, mode)
+
+		_, err = conn.Exec(ctx, "DELETE FROM orders WHERE id = $1", unchecked)
+		assert.ErrorIs(t, err, uid.ErrInvalidID, mode)
+		_, err = conn.Exec(ctx, "DELETE FROM orders WHERE id = ANY($1)", []OrderID{unchecked})
+		assert.ErrorIs(t, err, uid.ErrInvalidID, mode)
+		_, err = conn.CopyFrom(ctx, pgx.Identifier{"orders"}, []string{"id", "replaces"}, pgx.CopyFromRows([][]any{{1, unchecked}}))
+		assert.Error(t, err, mode)
+		assert.EqualValues(t, 2, db.Int("SELECT COUNT(*) FROM orders"), mode)
 	}
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"database/sql"
 	"encoding/hex"
 	"testing"
 
@@ -34,8 +35,21 @@ func (orderKind) Codec() *publicid.Codec { return orderCodec }
 
 type (
 	typedID = uid.Of[orderKind]
-	OrderID = publicid.ID[orderKind]
+	OrderID = publicid.Of[orderKind]
 )
+
+type anyID interface{ uid.ID | typedID | OrderID }
+
+// as returns n as an ID of any type.
+func as[ID anyID](n int64) (id ID) {
+	if err := any(&id).(sql.Scanner).Scan(n); err != nil {
+		panic(err)
+	}
+	return id
+}
+
+// unchecked is what a client gets into a field, if its decoder ignores the type's methods.
+const unchecked OrderID = decimal
 
 // forBoth runs a test of typedID and one of OrderID.
 func forBoth(t *testing.T, ofTyped, ofPublic func(*testing.T)) {
@@ -44,13 +58,14 @@ func forBoth(t *testing.T, ofTyped, ofPublic func(*testing.T)) {
 }
 
 // An order is the row that the database tests write and read.
-type order[ID ~int64] struct {
+type order[ID anyID] struct {
 	ID       ID `gorm:"primaryKey;autoIncrement:false"`
 	Replaces *ID
 }
 
-func twoOrders[ID ~int64]() (orders []order[ID], ids []ID) {
-	return []order[ID]{{number, nil}, {number + 1, new(ID(number))}}, []ID{number, number + 1}
+func twoOrders[ID anyID]() (orders []order[ID], ids []ID) {
+	ids = []ID{as[ID](number), as[ID](number + 1)}
+	return []order[ID]{{ids[0], nil}, {ids[1], new(ids[0])}}, ids
 }
 
 const (

@@ -34,7 +34,7 @@ func onGORM(t *testing.T, test func(*testing.T, *gorm.DB)) {
 
 func TestGORM(t *testing.T) { forBoth(t, testGORM[typedID], testGORM[OrderID]) }
 
-func testGORM[ID ~int64](t *testing.T) {
+func testGORM[ID anyID](t *testing.T) {
 	onGORM(t, func(t *testing.T, db *gorm.DB) {
 		want, ids := twoOrders[ID]()
 		require.NoError(t, db.AutoMigrate(new(order[ID])))
@@ -52,6 +52,19 @@ func testGORM[ID ~int64](t *testing.T) {
 		assert.Equal(t, want, byKeys)
 		assert.Equal(t, want, byCondition)
 		assert.Equal(t, want[1], second)
+
+		for name, result := range map[string]*gorm.DB{
+			"key":       db.First(new(order[OrderID]), unchecked),
+			"keys":      db.Find(new([]order[OrderID]), []OrderID{unchecked}),
+			"condition": db.Where("id = ?", unchecked).Find(new([]order[OrderID])),
+			"struct":    db.Where(&order[OrderID]{Replaces: new(unchecked)}).Find(new([]order[OrderID])),
+			"map":       db.Where(map[string]any{"replaces": unchecked}).Find(new([]order[OrderID])),
+			"create":    db.Create(&order[OrderID]{ID: "7"}),
+			"delete":    db.Delete(&order[OrderID]{ID: unchecked}),
+		} {
+			assert.ErrorIs(t, result.Error, uid.ErrInvalidID, name)
+			assert.Zero(t, result.RowsAffected, name)
+		}
 	})
 }
 
@@ -86,15 +99,15 @@ func TestGORMWithATagAndAHook(t *testing.T) {
 
 func TestBun(t *testing.T) { forBoth(t, testBun[typedID], testBun[OrderID]) }
 
-func testBun[ID ~int64](t *testing.T) {
+func testBun[ID anyID](t *testing.T) {
 	server, ctx := pgtest.Any(t).NewDB(t), t.Context()
 	db := bun.NewDB(server.DB, pgdialect.New())
 	type row struct {
 		bun.BaseModel `bun:"table:orders,alias:o"`
 
-		ID       ID `bun:",pk"`
-		Replaces *ID
-		Related  []ID `bun:",array"`
+		ID       ID   `bun:",pk,type:bigint"`
+		Replaces *ID  `bun:",type:bigint"`
+		Related  []ID `bun:",array,type:bigint[]"`
 	}
 	orders, ids := twoOrders[ID]()
 	want := []row{{ID: ids[0]}, {ID: ids[1], Replaces: orders[1].Replaces, Related: ids}}
@@ -108,4 +121,9 @@ func testBun[ID ~int64](t *testing.T) {
 	var got []row
 	require.NoError(t, db.NewSelect().Model(&got).Where("id IN (?)", bun.List(ids)).Order("id").Scan(ctx))
 	assert.Equal(t, want, got)
+
+	for _, arg := range []any{unchecked, new(unchecked), bun.List([]OrderID{unchecked})} {
+		assert.Error(t, db.NewSelect().Model(&got).Where("id IN (?)", arg).Scan(ctx))
+	}
+	assert.Error(t, db.NewSelect().Model(&got).Where("id = ANY(?)", pgdialect.Array([]OrderID{unchecked})).Scan(ctx))
 }

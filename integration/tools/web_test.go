@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -16,6 +17,8 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/uid/publicid"
 )
 
 // places are the parts of a request that can hold an ID, which stands at the @.
@@ -26,6 +29,7 @@ var places = map[string]struct{ target, contentType, body, header string }{
 	"list":    {target: "/query?list=@"},
 	"header":  {target: "/header", header: "@"},
 	"form":    {target: "/body", contentType: "application/x-www-form-urlencoded", body: "id=@"},
+	"parts":   {target: "/body", contentType: "multipart/form-data; boundary=b", body: "--b\r\nContent-Disposition: form-data; name=id\r\n\r\n@\r\n--b--"},
 	"JSON":    {target: "/body", contentType: "application/json", body: `{"id":"@"}`},
 	"number":  {target: "/body", contentType: "application/json", body: `{"id":@}`},
 }
@@ -42,8 +46,8 @@ func send(t *testing.T, h http.Handler, place, id string) *httptest.ResponseReco
 
 // checkBinding sends an ID in each of the places to a handler that replies with it in JSON.
 // It must come back as it was sent, and a public ID must be refused as a number.
-func checkBinding[ID ~int64](t *testing.T, h http.Handler, where ...string) {
-	text := fmt.Sprint(ID(number))
+func checkBinding[ID anyID](t *testing.T, h http.Handler, where ...string) {
+	text := fmt.Sprint(as[ID](number))
 	for _, place := range where {
 		assert.Equal(t, `"`+text+`"`, strings.TrimSpace(send(t, h, place, text).Body.String()), place)
 	}
@@ -61,7 +65,7 @@ func checkBinding[ID ~int64](t *testing.T, h http.Handler, where ...string) {
 }
 
 // A request has an ID in one of its fields.
-type request[ID ~int64] struct {
+type request[ID anyID] struct {
 	ID      ID   `json:"id" form:"id" uri:"id" param:"id" query:"id" header:"Order"`
 	Pointer *ID  `form:"pointer" query:"pointer"`
 	List    []ID `form:"list" query:"list"`
@@ -79,7 +83,7 @@ func (r request[ID]) id() ID {
 
 func TestGin(t *testing.T) { forBoth(t, testGin[typedID], testGin[OrderID]) }
 
-func testGin[ID ~int64](t *testing.T) {
+func testGin[ID anyID](t *testing.T) {
 	gin.SetMode(gin.TestMode)
 	router := gin.New()
 	for route, bind := range map[string]func(*gin.Context, any) error{
@@ -92,7 +96,7 @@ func testGin[ID ~int64](t *testing.T) {
 			}
 		})
 	}
-	checkBinding[ID](t, router, "path", "query", "pointer", "list", "header", "form", "JSON")
+	checkBinding[ID](t, router, "path", "query", "pointer", "list", "header", "form", "parts", "JSON")
 
 	var required struct {
 		ID ID `binding:"required"`
@@ -103,7 +107,7 @@ func testGin[ID ~int64](t *testing.T) {
 
 func TestEcho(t *testing.T) { forBoth(t, testEcho[typedID], testEcho[OrderID]) }
 
-func testEcho[ID ~int64](t *testing.T) {
+func testEcho[ID anyID](t *testing.T) {
 	router, binder := echo.New(), new(echo.DefaultBinder)
 	for route, bind := range map[string]func(echo.Context, any) error{
 		"/path/:id": echo.Context.Bind, "/query": binder.BindQueryParams, "/header": binder.BindHeaders, "/body": echo.Context.Bind,
@@ -116,19 +120,20 @@ func testEcho[ID ~int64](t *testing.T) {
 			return c.JSON(http.StatusOK, r.id())
 		})
 	}
-	checkBinding[ID](t, router, "path", "query", "pointer", "list", "header", "form", "JSON")
+	checkBinding[ID](t, router, "path", "query", "pointer", "list", "header", "form", "parts", "JSON")
 }
 
 func TestValidator(t *testing.T) { forBoth(t, testValidator[typedID], testValidator[OrderID]) }
 
-func testValidator[ID ~int64](t *testing.T) {
+func testValidator[ID anyID](t *testing.T) {
 	type form struct {
 		ID   ID   `validate:"required"`
 		List []ID `validate:"unique,dive,required"`
 	}
 	v := validator.New()
-	require.NoError(t, v.Struct(form{number, []ID{number, number + 1}}))
-	for _, bad := range []form{{}, {number, []ID{0}}, {number, []ID{number, number}}} {
+	_, ids := twoOrders[ID]()
+	require.NoError(t, v.Struct(form{ids[0], ids}))
+	for _, bad := range []form{{}, {ids[0], make([]ID, 1)}, {ids[0], []ID{ids[0], ids[0]}}} {
 		err := v.Struct(bad)
 		require.Error(t, err)
 		assert.NotContains(t, err.Error(), decimal)
@@ -136,7 +141,7 @@ func testValidator[ID ~int64](t *testing.T) {
 }
 
 // route adds a huma operation that replies with the ID that pick finds in its input.
-func route[Input any, ID ~int64](api huma.API, path string, pick func(*Input) ID) {
+func route[Input any, ID anyID](api huma.API, path string, pick func(*Input) ID) {
 	huma.Post(api, path, func(_ context.Context, in *Input) (*struct{ Body ID }, error) {
 		return &struct{ Body ID }{pick(in)}, nil
 	})
@@ -149,7 +154,7 @@ func newHuma() (huma.API, http.Handler) {
 
 func TestHumaBodies(t *testing.T) { forBoth(t, testHumaBodies[typedID], testHumaBodies[OrderID]) }
 
-func testHumaBodies[ID ~int64](t *testing.T) {
+func testHumaBodies[ID anyID](t *testing.T) {
 	type input struct {
 		Body struct {
 			ID ID `json:"id"`
@@ -159,6 +164,27 @@ func testHumaBodies[ID ~int64](t *testing.T) {
 	route(api, "/body", func(in *input) ID { return in.Body.ID })
 	checkBinding[ID](t, h, "JSON")
 	assert.Equal(t, huma.TypeString, api.OpenAPI().Paths["/body"].Post.Responses["200"].Content["application/json"].Schema.Type)
+}
+
+// huma copies a parameter into a string as it came, so the check is that of the ID method.
+func TestHumaParameters(t *testing.T) {
+	type input struct {
+		Path   OrderID   `path:"id"`
+		Query  OrderID   `query:"id"`
+		List   []OrderID `query:"list"`
+		Header OrderID   `header:"Order"`
+	}
+	api, h := newHuma()
+	for _, path := range []string{"/path/{id}", "/{id}"} {
+		huma.Post(api, path, func(_ context.Context, in *input) (*struct{ Body OrderID }, error) {
+			id, err := cmp.Or(append(in.List, in.Query, in.Header, in.Path)...).ID()
+			if err != nil {
+				return nil, huma.Error422UnprocessableEntity(err.Error())
+			}
+			return &struct{ Body OrderID }{publicid.From[orderKind](id)}, nil
+		})
+	}
+	checkBinding[OrderID](t, h, "path", "query", "list", "header")
 }
 
 type OrderParam struct{ OrderID }

@@ -6,7 +6,7 @@
 // holds a check, so a typo, a guess or an ID of another kind is refused. It is no
 // access control: whoever has seen a public ID can send it again.
 //
-// Give your structs fields of type [ID], which is public text in JSON, URLs and logs, and
+// Give your structs fields of type [Of], which is public text in JSON, URLs and logs, and
 // the number in SQL. Each [Kind] of thing has a [Codec], which [New] makes from a prefix
 // and from keys that [ParseKeys] reads. A Codec can also be called directly.
 //
@@ -23,8 +23,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"regexp"
-	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/uidgen/uidgen/uid"
 )
@@ -91,12 +91,12 @@ func (c *Codec) Encode(id uid.ID) string {
 	if c.isZero() {
 		return "invalid publicid.Codec"
 	}
-	return string(c.appendText(make([]byte, 0, maxPrefix+1+blockDigits), id))
-}
-
-func (c *Codec) appendText(b []byte, id uid.ID) []byte {
-	b = append(slices.Grow(b, len(c.prefix)+blockDigits), c.prefix...)
-	return c.encrypt.apply(block{uint64(id), c.check}).appendDigits(b)
+	// The cipher's argument escapes to the heap, so the block is encrypted where its digits will be.
+	text := make([]byte, len(c.prefix)+blockDigits)
+	copy(text, c.prefix)
+	digits := (*[blockDigits]byte)(text[len(c.prefix):])
+	c.encrypt.apply(block{uint64(id), c.check}, (*[aes.BlockSize]byte)(digits[:])).putDigits(digits)
+	return unsafe.String(&text[0], len(text)) // nothing else refers to text, and a copy would be a second allocation
 }
 
 // Decode returns the ID that s was made from, with c's prefix and any of its keys.
@@ -105,33 +105,39 @@ func (c *Codec) appendText(b []byte, id uid.ID) []byte {
 //
 // Its errors are [uid.ErrInvalidID]. They quote neither s nor an ID, and are safe to
 // send to a client.
-func (c *Codec) Decode(s string) (uid.ID, error) { return c.decode([]byte(s)) }
+func (c *Codec) Decode(s string) (uid.ID, error) {
+	id, _, err := c.decode([]byte(s))
+	return id, err
+}
 
-// decode neither keeps nor changes text, so the compiler passes it a string without a copy.
-func (c *Codec) decode(text []byte) (uid.ID, error) {
+// decode also reports whether Encode would give the same text.
+// It neither keeps nor changes text, so the compiler passes it a string without a copy.
+func (c *Codec) decode(text []byte) (id uid.ID, canonical bool, err error) {
 	if c.isZero() {
-		return 0, fmt.Errorf("%w: the Codec has no key; make it with publicid.New", uid.ErrInvalidID)
+		return 0, false, fmt.Errorf("%w: the Codec has no key; make it with publicid.New", uid.ErrInvalidID)
 	}
 	digits, ok := cutPrefixFold(text, c.prefix)
 	if !ok {
-		return 0, fmt.Errorf("%w: want a public ID that begins with %s", uid.ErrInvalidID, c.prefix)
+		return 0, false, fmt.Errorf("%w: want a public ID that begins with %s", uid.ErrInvalidID, c.prefix)
 	}
 	sealed, ok := parseDigits(digits)
 	if !ok {
-		return 0, fmt.Errorf("%w: want %s and then %d digits and letters, the first from 0 to 7, and none of them i, l, o or u",
+		return 0, false, fmt.Errorf("%w: want %s and then %d digits and letters, the first from 0 to 7, and none of them i, l, o or u",
 			uid.ErrInvalidID, c.prefix, blockDigits)
 	}
-	for _, decrypt := range c.decrypt {
-		b := decrypt.apply(sealed)
+	for i, decrypt := range c.decrypt {
+		buf := buffers.Get().(*[aes.BlockSize]byte)
+		b := decrypt.apply(sealed, buf)
+		buffers.Put(buf)
 		if b.lo != c.check {
 			continue
 		}
 		if id := uid.ID(b.hi); id >= 0 {
-			return id, nil
+			return id, i == 0 && string(text[:len(c.prefix)]) == c.prefix && isLower(digits), nil
 		}
-		return 0, fmt.Errorf("%w: this public ID was made from a negative number", uid.ErrInvalidID)
+		return 0, false, fmt.Errorf("%w: this public ID was made from a negative number", uid.ErrInvalidID)
 	}
-	return 0, fmt.Errorf("%w: this public ID is mistyped, or was made with another prefix or key", uid.ErrInvalidID)
+	return 0, false, fmt.Errorf("%w: this public ID is mistyped, or was made with another prefix or key", uid.ErrInvalidID)
 }
 
 func (c *Codec) isZero() bool { return c == nil || c.encrypt == nil }
@@ -139,15 +145,13 @@ func (c *Codec) isZero() bool { return c == nil || c.encrypt == nil }
 // A crypt is one direction of AES, under one key.
 type crypt func(dst, src []byte)
 
-// Bytes that are passed to a crypt escape to the heap, so they are used again.
+// Bytes that are passed to a crypt escape to the heap, so decode uses them again.
 var buffers = sync.Pool{New: func() any { return new([aes.BlockSize]byte) }}
 
-func (f crypt) apply(b block) block {
-	buf := buffers.Get().(*[aes.BlockSize]byte)
+// apply returns b encrypted or decrypted. It overwrites buf.
+func (f crypt) apply(b block, buf *[aes.BlockSize]byte) block {
 	binary.BigEndian.PutUint64(buf[:8], b.hi)
 	binary.BigEndian.PutUint64(buf[8:], b.lo)
 	f(buf[:], buf[:])
-	b = block{binary.BigEndian.Uint64(buf[:8]), binary.BigEndian.Uint64(buf[8:])}
-	buffers.Put(buf)
-	return b
+	return block{binary.BigEndian.Uint64(buf[:8]), binary.BigEndian.Uint64(buf[8:])}
 }

@@ -1,6 +1,9 @@
 package publicid
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 const (
 	alphabet    = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -27,15 +30,11 @@ var values = func() (t [256]int8) {
 // two digits, and then three of eight digits, which are 40 bits each.
 type block struct{ hi, lo uint64 }
 
-func (b block) appendDigits(text []byte) []byte {
-	start := len(text)
-	text = slices.Grow(text, blockDigits)[:start+blockDigits]
-	digits := (*[blockDigits]byte)(text[start:])
+func (b block) putDigits(digits *[blockDigits]byte) {
 	*(*[2]byte)(digits[:]) = pairs[b.hi>>56]
 	putEight((*[8]byte)(digits[2:]), b.hi>>16)
 	putEight((*[8]byte)(digits[10:]), b.hi<<24|b.lo>>40)
 	putEight((*[8]byte)(digits[18:]), b.lo)
-	return text
 }
 
 // putEight writes the low 40 bits of n.
@@ -46,7 +45,7 @@ func putEight(digits *[8]byte, n uint64) {
 	*(*[2]byte)(digits[6:]) = pairs[n&1023]
 }
 
-// parseDigits reverses appendDigits. It refuses a first digit above 7, whose top bits
+// parseDigits reverses putDigits. It refuses a first digit above 7, whose top bits
 // would drop out and give the block more spellings.
 func parseDigits(text []byte) (b block, ok bool) {
 	if len(text) != blockDigits || text[0] > '7' {
@@ -63,6 +62,13 @@ func eight(d *[8]byte) int64 {
 }
 
 func pair(a, b byte) int64 { return int64(values[a])<<5 | int64(values[b]) }
+
+// isLower reports whether digits that parseDigits accepts have no capital. Only capitals lack the bit 0x20.
+func isLower(digits []byte) bool {
+	const bits = 0x2020202020202020
+	le := binary.LittleEndian
+	return le.Uint64(digits)&le.Uint64(digits[8:])&le.Uint64(digits[16:])&le.Uint64(digits[18:])&bits == bits
+}
 
 // cutPrefixFold is bytes.CutPrefix for text in any case, and a prefix in lower case.
 func cutPrefixFold(text []byte, prefix string) (rest []byte, ok bool) {

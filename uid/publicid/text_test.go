@@ -39,7 +39,7 @@ func FuzzParseDigits(f *testing.F) {
 	})
 }
 
-func FuzzAppendDigits(f *testing.F) {
+func FuzzPutDigits(f *testing.F) {
 	f.Add(uint64(0), uint64(0))
 	f.Add(uint64(0xfedcba9876543210), uint64(0x89abcdef01234567))
 	f.Fuzz(func(t *testing.T, hi, lo uint64) {
@@ -48,6 +48,8 @@ func FuzzAppendDigits(f *testing.F) {
 			want[i] = alphabet[b.lo&31]
 			b = block{b.hi >> 5, b.hi<<59 | b.lo>>5}
 		}
-		require.Equal(t, "ord_"+string(want), string(block{hi, lo}.appendDigits([]byte("ord_"))))
+		var got [blockDigits]byte
+		block{hi, lo}.putDigits(&got)
+		require.Equal(t, string(want), string(got[:]))
 	})
 }

@@ -14,9 +14,9 @@ type orderKind struct{}
 
 func (orderKind) Codec() *publicid.Codec { return orderCodec }
 
-type OrderID = publicid.ID[orderKind]
+type OrderID = publicid.Of[orderKind]
 
-func ExampleID() {
+func ExampleOf() {
 	// A service reads this text from a secret file or an environment variable.
 	keys, err := publicid.ParseKeys("000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f\n")
 	if err != nil {
@@ -29,7 +29,7 @@ func ExampleID() {
 	type Order struct {
 		ID OrderID `json:"id"`
 	}
-	text, err := json.Marshal(Order{ID: 536870912000008193})
+	text, err := json.Marshal(Order{ID: publicid.From[orderKind](536870912000008193)})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -39,7 +39,7 @@ func ExampleID() {
 	if err := json.Unmarshal(text, &order); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(order.ID.Value()) // what a database gets
+	fmt.Println(order.ID.ID()) // the number, which is also what a database gets
 	// Output:
 	// {"id":"ord_2epszb00y3v8e10dypf36qeg6s"}
 	// 536870912000008193 <nil>
