@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -70,7 +70,7 @@ func TestFirstReservationIsRetried(t *testing.T) {
 		assert.InDelta(t, 5.55, took(grants(recovers.grant(1)), nil).Seconds(), 0.65)
 		assert.Less(t, took(grants(failing(worker.ErrLeaseLost).grant(1), new(fakeLease).grant(2)), nil), time.Second)
 		assert.InDelta(t, 14.35, took(grants(failing(errDown).grant(1)), errDown).Seconds(), 0.65)
-		assert.Zero(t, took(grants(failing(storekit.Permanent(errDown)).grant(1)), errDown))
+		assert.Zero(t, took(grants(failing(retry.Permanent(errDown)).grant(1)), errDown))
 	})
 }
 

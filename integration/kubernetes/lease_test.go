@@ -18,7 +18,7 @@ import (
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
@@ -114,7 +114,7 @@ func TestABadLeaseIsNamedAndLeftAlone(t *testing.T) {
 			refused(t, cfg, `"`+firstLease+`"`, c.want)
 			err := renew(t, g)
 			require.ErrorContains(t, err, c.want)
-			require.True(t, storekit.IsPermanent(err))
+			require.True(t, retry.IsPermanent(err))
 			require.Equal(t, before, s.Do(t, http.MethodGet, leasePath(cfg, firstLease), ""))
 
 			cfg.FirstID = 1 // a range without it is not disturbed

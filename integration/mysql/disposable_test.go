@@ -14,7 +14,7 @@ import (
 
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/uid"
@@ -88,7 +88,7 @@ func TestDatabaseErrorsSayWhatToDo(t *testing.T) {
 				assert.NotContains(t, err.Error(), "hunter2")
 			}
 			_, _, err := openMySQLStore(t, d).Mint(t.Context(), lease.Record{}, time.Minute, 99)
-			assert.True(t, storekit.IsPermanent(err), "it is not tried again: %v", err)
+			assert.True(t, retry.IsPermanent(err), "it is not tried again: %v", err)
 		})
 	}
 }

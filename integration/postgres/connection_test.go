@@ -15,7 +15,7 @@ import (
 	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
 	"github.com/uidgen/uidgen/integration/internal/proc"
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 )
 
 func TestExhaustedPoolIsNamed(t *testing.T) {
@@ -42,7 +42,7 @@ func TestLockWaitGetsNoGuess(t *testing.T) {
 		err = create(briefly(t), newStore(t, db))
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		assert.NotRegexp(t, "DSN|pool", err.Error())
-		assert.False(t, storekit.IsPermanent(err))
+		assert.False(t, retry.IsPermanent(err))
 	})
 }
 
@@ -95,7 +95,7 @@ func TestHotStandby(t *testing.T) {
 		_, listErr := store.List(t.Context(), 0, 0, 1)
 		for _, err := range []error{listErr, create(t.Context(), store)} {
 			assert.ErrorContains(t, err, "standby")
-			assert.False(t, storekit.IsPermanent(err))
+			assert.False(t, retry.IsPermanent(err))
 		}
 		assert.Zero(t, replica.Stats().OpenConnections)
 
@@ -127,7 +127,7 @@ func TestConnectionErrorsHideThePassword(t *testing.T) {
 		err := create(t.Context(), newStore(t, db.At(closed)))
 		require.ErrorContains(t, err, "check that the server runs")
 		assert.NotContains(t, err.Error(), password)
-		assert.False(t, storekit.IsPermanent(err))
+		assert.False(t, retry.IsPermanent(err))
 
 		host, port, _ := strings.Cut(closed, ":")
 		for _, dsn := range []string{

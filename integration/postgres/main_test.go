@@ -13,8 +13,8 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
 	"github.com/uidgen/uidgen/integration/internal/poll"
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/internal/store/pgstore"
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -106,7 +106,7 @@ func refusedForGood(t testing.TB, db *pgtest.DB, cfg postgres.Config, want strin
 	if _, err = store.List(t.Context(), 0, 0, 1); err == nil {
 		err = create(t.Context(), store)
 	}
-	require.True(t, storekit.IsPermanent(err), "not permanent: %v", err)
+	require.True(t, retry.IsPermanent(err), "not permanent: %v", err)
 }
 
 // create makes one call to the store, which writes a record that no other test uses.

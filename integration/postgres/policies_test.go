@@ -14,7 +14,7 @@ import (
 	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -105,7 +105,7 @@ func TestPoliciesBindOnlyTheRolesThatTheyApplyTo(t *testing.T) {
 	db.Run("ALTER TABLE worker_node_lease FORCE ROW LEVEL SECURITY")
 	err := renew(t, grant)
 	require.ErrorContains(t, err, "row-level security")
-	assert.True(t, storekit.IsPermanent(err))
+	assert.True(t, retry.IsPermanent(err))
 	assign(t, db, postgres.Config{}) // a superuser
 
 	db.Run("CREATE POLICY monitors ON worker_node_lease TO pg_monitor USING (true); GRANT pg_monitor TO " + owner.Text("SELECT current_user"))

@@ -1,10 +1,5 @@
 // Package retry decides whether, and after what pause, a failed call to a worker store is
 // made again. Starts and renewals both follow it.
-//
-// An error can steer the decision with either of two methods, whichever package made it:
-//
-//	Permanent() bool           // another attempt would fail in the same way
-//	RetryAfter() time.Duration // the store asked not to be called for this long
 package retry
 
 import (
@@ -27,7 +22,10 @@ func Backoff(failures int) time.Duration {
 	return d*3/4 + rand.N(d/2)
 }
 
-// After returns the pause that err asks for, or zero.
+// Later marks err as one after which the next attempt should wait for d.
+func Later(err error, d time.Duration) error { return later{err, d} }
+
+// After returns the pause that err asks for with a method RetryAfter, or zero.
 func After(err error) time.Duration {
 	var marked interface{ RetryAfter() time.Duration }
 	if errors.As(err, &marked) {
@@ -36,8 +34,25 @@ func After(err error) time.Duration {
 	return 0
 }
 
-// IsPermanent reports whether err says that another attempt would fail in the same way.
-func IsPermanent(err error) bool {
-	var marked interface{ Permanent() bool }
-	return errors.As(err, &marked) && marked.Permanent()
+type later struct {
+	error
+	wait time.Duration
 }
+
+func (l later) Unwrap() error             { return l.error }
+func (l later) RetryAfter() time.Duration { return l.wait }
+
+// Permanent marks an error that another attempt would meet again. It keeps nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanent{err}
+}
+
+// IsPermanent reports whether err is marked as [Permanent] marks it.
+func IsPermanent(err error) bool { return errors.As(err, new(permanent)) }
+
+type permanent struct{ error }
+
+func (p permanent) Unwrap() error { return p.error }

@@ -26,6 +26,9 @@ func New(out *slog.Logger, timeout time.Duration) Logger {
 	return Logger{slog.New(handler{cmp.Or(out, slog.Default()).Handler(), q}), q}
 }
 
+// ForStore returns the logger of a store, given its config's, which may be nil.
+func ForStore(out *slog.Logger) *slog.Logger { return New(out, time.Second).Logger }
+
 // Flush waits up to timeout until all records so far have been handled.
 func (l Logger) Flush(timeout time.Duration) { l.queue.flush(timeout) }
 

@@ -12,7 +12,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/call"
 	"github.com/uidgen/uidgen/internal/holder"
+	"github.com/uidgen/uidgen/internal/retry"
+	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
@@ -85,7 +88,7 @@ func New(store Store, cfg Config) (*Assigner, error) {
 	node, nodeErr := storekit.LeaseNode(cfg.Host, cfg.Port)
 	a := &Assigner{
 		store: store, name: "the store", ids: ids, ttl: cmp.Or(cfg.TTL, storekit.DefaultTTL),
-		notBeforeMs: max(unixms.Ceil(cfg.NotBefore), 0), node: node, mustExist: cfg.MustExist, log: storekit.NewLogger(cfg.Logger),
+		notBeforeMs: max(unixms.Ceil(cfg.NotBefore), 0), node: node, mustExist: cfg.MustExist, log: safelog.ForStore(cfg.Logger),
 	}
 	var ttlErr error
 	if a.ttl < time.Millisecond || a.ttl > maxTTL {
@@ -125,7 +128,7 @@ func (a *Assigner) assign(ctx context.Context, req worker.Request) (l *recordLea
 	if err != nil {
 		return nil, err
 	}
-	r, err := storekit.Retry(ctx, s.find)
+	r, err := call.Retry(ctx, s.find)
 	if err == nil {
 		l, err = s.lease(ctx, r, began)
 	}
@@ -153,7 +156,7 @@ func (a *Assigner) newSearch(ctx context.Context, req worker.Request) (*search, 
 	// A NotBefore in the future stays out of the floor, where it would hold back every start.
 	if pastMs := min(a.notBeforeMs, time.Now().UnixMilli()); pastMs > h.FloorMs {
 		h.FloorMs = pastMs
-		if _, err := storekit.Retry(ctx, func(ctx context.Context) (struct{}, error) {
+		if _, err := call.Retry(ctx, func(ctx context.Context) (struct{}, error) {
 			return struct{}{}, a.raiseFloor(ctx, req.Layout, pastMs)
 		}); err != nil {
 			return nil, err
@@ -194,7 +197,7 @@ func (c *claimant) attempt(ctx context.Context, write func(context.Context) (Rec
 	if err := ctx.Err(); err != nil {
 		return Record{}, err
 	}
-	longer, cancel := holder.Linger(ctx, claimGrace)
+	longer, cancel := retry.Linger(ctx, claimGrace)
 	defer cancel()
 	r, err := write(longer)
 	c.unsure = c.unsure || !errors.Is(err, ErrConflict) && !errors.Is(err, worker.ErrExhausted)
@@ -223,7 +226,7 @@ func (a *Assigner) List(ctx context.Context) (layout string, records []Record, e
 func (a *Assigner) pages(ctx context.Context, first, last int64) iter.Seq2[[]Record, error] {
 	return func(yield func([]Record, error) bool) {
 		for {
-			page, err := storekit.Retry(ctx, func(ctx context.Context) ([]Record, error) { return a.list(ctx, first, last, pageSize) })
+			page, err := call.Retry(ctx, func(ctx context.Context) ([]Record, error) { return a.list(ctx, first, last, pageSize) })
 			if !yield(page, err) || len(page) < pageSize || page[len(page)-1].ID == last {
 				return
 			}
@@ -234,7 +237,7 @@ func (a *Assigner) pages(ctx context.Context, first, last int64) iter.Seq2[[]Rec
 
 // list makes one call of [Store.List], and sorts its records.
 func (a *Assigner) list(ctx context.Context, first, last int64, limit int) ([]Record, error) {
-	records, err := storekit.Call(ctx, func(ctx context.Context) ([]Record, error) { return a.store.List(ctx, first, last, limit) })
+	records, err := call.Once(ctx, func(ctx context.Context) ([]Record, error) { return a.store.List(ctx, first, last, limit) })
 	if err != nil {
 		return nil, err
 	}

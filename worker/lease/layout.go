@@ -9,13 +9,14 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/uidgen/uidgen/internal/call"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 )
 
 // bindLayout checks the store's layout record, or creates it. Of two racing layouts only one
 // can create it, and the loser's next attempt reads the winner's.
 func (a *Assigner) bindLayout(ctx context.Context, layout string) (storekit.Header, error) {
-	return storekit.Retry(ctx, func(ctx context.Context) (storekit.Header, error) {
+	return call.Retry(ctx, func(ctx context.Context) (storekit.Header, error) {
 		r, h, err := a.readLayout(ctx, layout)
 		switch {
 		case err != nil || r.Version != "":

@@ -50,6 +50,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/call"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
@@ -78,7 +79,7 @@ func (c *claimant) claim(ctx context.Context, found Record) (Record, error) {
 	}
 	c.replaced = found
 	var failed error // the error of an earlier attempt, whose write may have been applied, or may be later
-	return storekit.Retry(ctx, func(ctx context.Context) (Record, error) {
+	return call.Retry(ctx, func(ctx context.Context) (Record, error) {
 		if failed != nil {
 			stored, err := c.assigner.read(ctx, found.ID)
 			switch {
@@ -107,7 +108,7 @@ func (c *claimant) claim(ctx context.Context, found Record) (Record, error) {
 func (c *claimant) mint(ctx context.Context, m Minter) (Record, error) {
 	c.replaced = Record{}
 	r, err := c.attempt(ctx, func(ctx context.Context) (Record, error) {
-		return storekit.Call(ctx, func(ctx context.Context) (r Record, err error) {
+		return call.Once(ctx, func(ctx context.Context) (r Record, err error) {
 			r = c.record
 			r.ID, r.Version, err = m.Mint(ctx, r, c.assigner.ttl, c.ids.Max())
 			return r, err
@@ -257,6 +258,6 @@ func (l *recordLease) acknowledge(r Record, sent time.Time) {
 // swap writes next in place of old, and returns it with its new version.
 func (a *Assigner) swap(ctx context.Context, old, next Record) (_ Record, err error) {
 	next.Version, next.Expires, next.Expired = "", time.Time{}, false
-	next.Version, err = storekit.Call(ctx, func(ctx context.Context) (string, error) { return a.store.Swap(ctx, old, next, a.ttl) })
+	next.Version, err = call.Once(ctx, func(ctx context.Context) (string, error) { return a.store.Swap(ctx, old, next, a.ttl) })
 	return next, err
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
@@ -171,11 +170,11 @@ func TestFailingStore(t *testing.T) {
 	inBubble(t, "is left alone as it asks, while the reservation lasts", func(t *testing.T) {
 		w := new(wire)
 		g := start(t, newAssigner(t, w, lease.Config{}), uid.CachedConfig{})
-		w.set(func() { w.fail, w.calls = storekit.RetryAfter(errDown, 8*time.Second), nil })
+		w.set(func() { w.fail, w.calls = lease.RetryAfter(errDown, 8*time.Second), nil })
 		demand(t, g, 1, 55*time.Second)
 		w.set(func() {
 			assert.InDelta(t, 4.5, len(w.calls), 0.5)
-			w.fail = storekit.RetryAfter(errDown, time.Hour)
+			w.fail = lease.RetryAfter(errDown, time.Hour)
 		})
 		time.Sleep(3 * time.Second)
 		w.set(func() { w.fail = nil })

@@ -3,9 +3,10 @@ package lease
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 )
 
 // LayoutID is the ID of the record that names the store's layout. It is never leased. Its
@@ -86,4 +87,8 @@ var ErrConflict = errors.New("the record has changed")
 
 // Permanent marks a store's error as one that another attempt would meet again, such
 // as a missing right, so that a start fails at once. It returns nil for nil.
-func Permanent(err error) error { return storekit.Permanent(err) }
+func Permanent(err error) error { return retry.Permanent(err) }
+
+// RetryAfter marks an error with which the store asked not to be called for d. Up to a
+// quarter is added, so that the clients that were told together do not return together.
+func RetryAfter(err error, d time.Duration) error { return retry.Later(err, d+rand.N(max(d, 0)/4+1)) }

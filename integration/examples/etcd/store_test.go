@@ -17,7 +17,7 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/storebench"
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
@@ -154,7 +154,7 @@ func TestTheRightToItsPrefixIsEnough(t *testing.T) {
 	s.Prefix = "/other/"
 	_, err := s.List(t.Context(), 0, 1, 1)
 	require.ErrorContains(t, err, "permission denied")
-	require.True(t, storekit.IsPermanent(err))
+	require.True(t, retry.IsPermanent(err))
 }
 
 func TestAFullClusterGrantsNothing(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/call"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -24,7 +25,7 @@ type server struct {
 func (s server) String() string { return fmt.Sprint(s.store) }
 
 func (s server) Header(ctx context.Context) (storekit.Header, error) {
-	r, err := storekit.Retry(ctx, func(ctx context.Context) (lease.Record, error) { return s.read(ctx, lease.LayoutID) })
+	r, err := call.Retry(ctx, func(ctx context.Context) (lease.Record, error) { return s.read(ctx, lease.LayoutID) })
 	if err != nil {
 		return storekit.Header{}, err
 	}
@@ -62,7 +63,7 @@ func (s server) Retire(ctx context.Context, layout string, id int64) error {
 // update changes a record, or creates it. It writes even if nothing changes, since a read does
 // not prove that an earlier attempt's write is durable.
 func (s server) update(ctx context.Context, id int64, ttl time.Duration, change func(*lease.Record) error) error {
-	_, err := storekit.Retry(ctx, func(ctx context.Context) (string, error) {
+	_, err := call.Retry(ctx, func(ctx context.Context) (string, error) {
 		for losses := 0; ; losses++ {
 			old, err := s.read(ctx, id)
 			if err != nil {
@@ -72,7 +73,7 @@ func (s server) update(ctx context.Context, id int64, ttl time.Duration, change 
 			if err := change(&next); err != nil {
 				return "", lease.Permanent(err)
 			}
-			version, err := storekit.Call(ctx, func(ctx context.Context) (string, error) { return s.store.Swap(ctx, old, next, ttl) })
+			version, err := call.Once(ctx, func(ctx context.Context) (string, error) { return s.store.Swap(ctx, old, next, ttl) })
 			if !errors.Is(err, lease.ErrConflict) || losses == maxLosses {
 				return version, err
 			}
@@ -86,7 +87,7 @@ const maxLosses = 32
 
 // read returns the record of id, with an empty version if there is none.
 func (s server) read(ctx context.Context, id int64) (lease.Record, error) {
-	records, err := storekit.Call(ctx, func(ctx context.Context) ([]lease.Record, error) { return s.store.List(ctx, id, id, 1) })
+	records, err := call.Once(ctx, func(ctx context.Context) ([]lease.Record, error) { return s.store.List(ctx, id, id, 1) })
 	if err != nil || len(records) == 0 {
 		return lease.Record{ID: id}, err
 	}

@@ -18,7 +18,8 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/call"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 const (
@@ -31,7 +32,7 @@ const (
 // tryLock takes a worker ID's lock, unless a holder has it. A holder locks the file exclusively.
 // isHeld takes a shared lock for a moment, so tryLock waits for a shared lock to go.
 func tryLock(ctx context.Context, lock *flock.Flock) (won bool, err error) {
-	for began := time.Now(); time.Since(began) < storekit.CallTimeout; time.Sleep(rand.N(retryPause)) {
+	for began := time.Now(); time.Since(began) < call.Timeout; time.Sleep(rand.N(retryPause)) {
 		if won, err := lock.TryLock(); won || err != nil {
 			return won, explainDiskError(err)
 		}
@@ -98,5 +99,5 @@ func explainDiskError(err error) error {
 	case is(syscall.ENOSPC, syscall.EDQUOT):
 		err = fmt.Errorf("%w; the state folder needs free space", err)
 	}
-	return storekit.Permanent(err)
+	return lease.Permanent(err)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 )
 
 // The limit is the whole process's, so this test must not run in parallel with others.
@@ -22,7 +22,7 @@ func TestOutlastsAShortageOfDescriptors(t *testing.T) {
 
 	require.ErrorContains(t, err, "ulimit -n")
 	assert.NotContains(t, err.Error(), "writable")
-	assert.False(t, storekit.IsPermanent(err))
+	assert.False(t, retry.IsPermanent(err))
 	_, err = l.Reserve(t.Context(), time.Now())
 	assert.NoError(t, err)
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 )
 
 func TestDiskHints(t *testing.T) {
@@ -31,7 +31,7 @@ func TestDiskHints(t *testing.T) {
 		for _, cause := range []error{wrapped, errors.New(wrapped.Error())} {
 			err := explainDiskError(cause)
 			assert.Equal(t, want.hint, strings.TrimPrefix(err.Error(), cause.Error()))
-			assert.Equal(t, want.lasts, storekit.IsPermanent(err), err)
+			assert.Equal(t, want.lasts, retry.IsPermanent(err), err)
 		}
 	}
 }

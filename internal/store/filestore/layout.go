@@ -11,7 +11,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // Header returns what layout.json records, which is nothing if there is no such file.
@@ -35,7 +37,7 @@ func (f *Store) Amend(ctx context.Context, change func(storekit.Header) (storeki
 	if err := f.dir.create(); err != nil {
 		return storekit.Header{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, storekit.RetryLimit)
+	ctx, cancel := context.WithTimeout(ctx, retry.Limit)
 	defer cancel()
 	lock := flock.New(f.dir.path("layout.lock"))
 	if _, err := lock.TryLockContext(ctx, retryPause); err != nil {
@@ -96,7 +98,7 @@ func (f *Store) raiseFloor(ctx context.Context, layout string, floorMs int64) (h
 
 func (f *Store) checkLayout(h storekit.Header, layout string) error {
 	if h.Layout != layout {
-		return storekit.Permanent(storekit.LayoutMismatch(f.dir.layoutPath(), h.Layout, layout))
+		return lease.Permanent(storekit.LayoutMismatch(f.dir.layoutPath(), h.Layout, layout))
 	}
 	return nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 const (
@@ -171,7 +172,7 @@ func (d stateDir) read(path, layout string, worker int64) (state, error) {
 	default:
 		return s, nil
 	}
-	return state{}, storekit.Permanent(err)
+	return state{}, lease.Permanent(err)
 }
 
 // write replaces a state file atomically and durably.

@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/uidgen/uidgen/internal/holder"
+	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -48,7 +49,7 @@ func New(cfg Config) (*Store, error) {
 	if err := errors.Join(dirErr, err); err != nil {
 		return nil, fmt.Errorf("assigner: %w", err)
 	}
-	return &Store{dir: stateDir(dir), ids: ids, mustExist: cfg.MustExist, log: storekit.NewLogger(cfg.Logger)}, nil
+	return &Store{dir: stateDir(dir), ids: ids, mustExist: cfg.MustExist, log: safelog.ForStore(cfg.Logger)}, nil
 }
 
 // String names the store in errors.

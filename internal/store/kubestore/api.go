@@ -17,7 +17,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -30,7 +29,7 @@ type api struct {
 	leases    *url.URL
 	namespace string
 	clock     serverClock
-	skew      storekit.ClockCheck
+	skew      lease.ClockCheck
 	log       *slog.Logger
 	timedOut  atomic.Bool // the last call did
 }

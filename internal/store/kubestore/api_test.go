@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -66,7 +66,7 @@ func TestOnlyLastingErrorsArePermanent(t *testing.T) {
 		_, updateErr := s.Swap(t.Context(), existing, lease.Record{}, time.Minute)
 		for _, err := range []error{listErr, createErr, updateErr} {
 			assert.ErrorContains(t, err, fmt.Sprintf("%d %s: the cause", status, http.StatusText(status)))
-			assert.Equal(t, permanent, storekit.IsPermanent(err), err)
+			assert.Equal(t, permanent, retry.IsPermanent(err), err)
 			assert.NotErrorIs(t, err, lease.ErrConflict)
 		}
 	}
@@ -150,5 +150,5 @@ func TestAServersPathIsKept(t *testing.T) {
 
 	server.Close()
 	_, err = s.List(t.Context(), 0, 1, 1)
-	require.False(t, err == nil || errors.Is(err, lease.ErrConflict) || storekit.IsPermanent(err), "a server that is down gave %v", err)
+	require.False(t, err == nil || errors.Is(err, lease.ErrConflict) || retry.IsPermanent(err), "a server that is down gave %v", err)
 }

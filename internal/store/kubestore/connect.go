@@ -14,7 +14,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/safelog"
 )
 
 // Config says where the Leases are. Package kubernetes documents the first five fields.
@@ -48,7 +48,7 @@ func New(cfg Config) (*Store, error) {
 		client:    &client,
 		leases:    server.JoinPath("apis/coordination.k8s.io/v1/namespaces", cfg.Namespace, "leases"),
 		namespace: cfg.Namespace,
-		log:       storekit.NewLogger(cfg.Logger),
+		log:       safelog.ForStore(cfg.Logger),
 	}}, nil
 }
 

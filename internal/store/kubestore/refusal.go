@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -52,7 +51,7 @@ func (a *api) explain(verb string, got reply) error {
 	case status >= 500, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
 		status == http.StatusGone: // the list's next page has been compacted
 		if wait := a.retryAfter(got.header); wait > 0 {
-			return storekit.RetryAfter(fmt.Errorf("%w; it asks for a pause of %v", r, wait), wait)
+			return lease.RetryAfter(fmt.Errorf("%w; it asks for a pause of %v", r, wait), wait)
 		}
 		return err
 

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 )
 
 func TestRetryAfter(t *testing.T) {
@@ -23,7 +23,7 @@ func TestRetryAfter(t *testing.T) {
 			w.WriteHeader(status)
 		}).List(t.Context(), 0, 1, 1)
 		require.Equal(t, status, statusOf(err))
-		require.False(t, storekit.IsPermanent(err))
+		require.False(t, retry.IsPermanent(err))
 		if m, ok := errors.AsType[marked](err); ok {
 			return m.RetryAfter()
 		}
@@ -50,6 +50,6 @@ func TestOnlyAStartingServers403IsRetried(t *testing.T) {
 	} {
 		_, err := answering(t, http.StatusForbidden, `{"message":"`+message+`"}`).List(t.Context(), 0, 1, 1)
 		require.Error(t, err)
-		assert.Equal(t, permanent, storekit.IsPermanent(err), err)
+		assert.Equal(t, permanent, retry.IsPermanent(err), err)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // A checker decides whether a server can be trusted with worker IDs.
@@ -15,7 +15,7 @@ type checker struct {
 	allowUnsafeFlush bool
 	log              *slog.Logger
 	reader           variableReader
-	clock            storekit.ClockCheck
+	clock            lease.ClockCheck
 	warned           sync.Map // of the messages that have been logged
 }
 

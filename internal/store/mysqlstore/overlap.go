@@ -50,7 +50,7 @@ func (v leaseView) refusal(req worker.Request) error {
 	case err != nil:
 		return err
 	case ids != storekit.Range{}:
-		return storekit.Permanent(errors.New("`uidgen init` has set this database up for leases, whose IDs a disposable worker ID would repeat; " +
+		return lease.Permanent(errors.New("`uidgen init` has set this database up for leases, whose IDs a disposable worker ID would repeat; " +
 			"use uidgen.Open or --store, or another database"))
 	case req.Unused && v.floorMs > 0:
 		return fmt.Errorf("%w: no worker ID is known to be unused before the store's floor, %s, and a disposable backfill would own all of the past; "+

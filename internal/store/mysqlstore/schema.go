@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/call"
 )
 
 // A Schema is the statements that create the two tables, under any names.
@@ -49,7 +49,7 @@ func (s Schema) Apply(ctx context.Context, db *sql.DB) error {
 		return err
 	}
 	for i, t := range s.tables {
-		_, err := storekit.Retry(ctx, func(ctx context.Context) (struct{}, error) {
+		_, err := call.Retry(ctx, func(ctx context.Context) (struct{}, error) {
 			return struct{}{}, p.withSession(ctx, func(c *session) error {
 				if _, found, err := t.engine(ctx, c); found || err != nil {
 					return err

@@ -10,8 +10,9 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/uidgen/uidgen/internal/call"
 	"github.com/uidgen/uidgen/internal/store/sqlconn"
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // onWriter ends a SELECT of variables, so that a splitter sends it to the writer. With
@@ -65,8 +66,8 @@ func (p pool) withSession(ctx context.Context, f func(*session) error) error {
 
 // retrySession repeats withSession after transient errors, with a time limit on each attempt.
 func (p pool) retrySession(ctx context.Context, f func(context.Context, *session) error) error {
-	_, err := storekit.Retry(ctx, func(ctx context.Context) (struct{}, error) {
-		ctx, cancel := context.WithTimeout(ctx, storekit.CallTimeout)
+	_, err := call.Retry(ctx, func(ctx context.Context) (struct{}, error) {
+		ctx, cancel := context.WithTimeout(ctx, call.Timeout)
 		defer cancel()
 		return struct{}{}, p.withSession(ctx, func(c *session) error { return f(ctx, c) })
 	})
@@ -77,7 +78,7 @@ func classify(err error) error {
 	if err = explain(err); transient(err) {
 		return err
 	}
-	return storekit.Permanent(err)
+	return lease.Permanent(err)
 }
 
 // begin opens a transaction whose reads neither lock rows nor see uncommitted ones,

@@ -16,6 +16,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -48,7 +49,7 @@ func New(db *sql.DB, cfg Config) (*Store, error) {
 	}
 	return &Store{
 		pool: p, nodes: nodes, leases: leases, node: node,
-		checker: checker{allowUnsafeFlush: cfg.AllowUnsafeFlush, log: storekit.NewLogger(cfg.Logger)},
+		checker: checker{allowUnsafeFlush: cfg.AllowUnsafeFlush, log: safelog.ForStore(cfg.Logger)},
 	}, nil
 }
 

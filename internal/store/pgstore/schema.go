@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/call"
 )
 
 //go:embed worker_node_lease.sql
@@ -36,8 +36,8 @@ func Apply(ctx context.Context, db *sql.DB, name string) error {
 	if err != nil {
 		return err
 	}
-	_, err = storekit.Retry(ctx, func(ctx context.Context) (table, error) {
-		ctx, cancel := context.WithTimeout(ctx, storekit.CallTimeout)
+	_, err = call.Retry(ctx, func(ctx context.Context) (table, error) {
+		ctx, cancel := context.WithTimeout(ctx, call.Timeout)
 		defer cancel()
 		return session(ctx, db, func(conn *sql.Conn) (table, error) { return s.table.create(ctx, conn) })
 	})

@@ -18,8 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/internal/store/sqlconn"
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -54,7 +54,7 @@ type Store struct {
 	log              *slog.Logger
 
 	located        atomic.Pointer[table] // with its schema; set once
-	clock          storekit.ClockCheck
+	clock          lease.ClockCheck
 	warnedOfFsync  atomic.Bool
 	warnedOfPolicy atomic.Bool
 }
@@ -68,7 +68,7 @@ func New(db *sql.DB, cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db: db, table: t, allowUnsafeFlush: cfg.AllowUnsafeFlush, log: storekit.NewLogger(cfg.Logger)}, nil
+	return &Store{db: db, table: t, allowUnsafeFlush: cfg.AllowUnsafeFlush, log: safelog.ForStore(cfg.Logger)}, nil
 }
 
 // String names the store in errors.

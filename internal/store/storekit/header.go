@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+
+	"github.com/uidgen/uidgen/internal/retry"
 )
 
 // A Header is what a store records of itself: in its layout record, or in layout.json.
@@ -32,7 +34,7 @@ func (h Header) SetupText() (string, error) {
 	}
 	text := fmt.Sprintf(setupFormat, setupVersion, h.Setup.First, h.Setup.Max())
 	if len(text) > maxToken {
-		return "", Permanent(fmt.Errorf("the range %v is too long to record; keep it below worker ID 10,000,000,000", h.Setup))
+		return "", retry.Permanent(fmt.Errorf("the range %v is too long to record; keep it below worker ID 10,000,000,000", h.Setup))
 	}
 	return text, nil
 }
@@ -47,9 +49,9 @@ func ParseSetup(text string) (Range, error) {
 	ids, err := NewRange(first, last-first+1)
 	switch {
 	case version > setupVersion:
-		return Range{}, Permanent(fmt.Errorf("the store's setup has format %d, and this program knows only %d; upgrade the program", version, setupVersion))
+		return Range{}, retry.Permanent(fmt.Errorf("the store's setup has format %d, and this program knows only %d; upgrade the program", version, setupVersion))
 	case err != nil || ids.Count == 0 || text != fmt.Sprintf(setupFormat, setupVersion, first, last):
-		return Range{}, Permanent(fmt.Errorf("the store's setup is damaged: %.40q; clear that text, and run `uidgen init` again", text))
+		return Range{}, retry.Permanent(fmt.Errorf("the store's setup is damaged: %.40q; clear that text, and run `uidgen init` again", text))
 	}
 	return ids, nil
 }

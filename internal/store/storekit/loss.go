@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/internal/holder"
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -19,7 +20,7 @@ import (
 const RetiredToken = "retired"
 
 // ErrNoLayout is how MustExist refuses a store.
-var ErrNoLayout = Permanent(errors.New("the store has no layout record, which uidgen.Open and MustExist (--store-must-exist) need; " +
+var ErrNoLayout = retry.Permanent(errors.New("the store has no layout record, which uidgen.Open and MustExist (--store-must-exist) need; " +
 	"check that this is the right store, then run `uidgen init` if it is new, or `uidgen recover` if it has lost its data"))
 
 // ErrNoTable is wrapped by a database's error for a lease table that does not exist.

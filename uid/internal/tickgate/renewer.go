@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/holder"
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -129,7 +129,7 @@ func (r *renewer) release(ctx context.Context, lastUsed int64) error {
 
 // abandon releases a grant under which no ID was issued. If that fails, the lease will expire.
 func (r *renewer) abandon(ctx context.Context) {
-	longer, cancel := holder.Linger(ctx, Grace)
+	longer, cancel := retry.Linger(ctx, Grace)
 	defer cancel()
 	_ = r.release(longer, -1)
 }

@@ -1,4 +1,4 @@
-package storekit
+package lease
 
 import (
 	"log/slog"
