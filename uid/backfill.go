@@ -21,7 +21,7 @@ import (
 // make a new one, and serve the rows that still lack an ID.
 //
 // The floor is the time before which the store cannot say that any worker ID is unused. A setup
-// with After, an assigner's NotBefore and a loss of data each set it.
+// with After sets it, and so does a loss of data.
 //
 // Its memory grows by about 25 bytes for each tick that it has used. It is safe for
 // concurrent use, and needs no Close.
@@ -39,11 +39,15 @@ type Backfill struct {
 type tickKey [2]uint32
 
 // NewBackfill takes a worker ID that has never had a holder from a, and needs the store no
-// longer once it returns. The zero Layout means [Standard].
+// longer once it returns. The zero Layout means what it does in [Config].
 //
-// It fails with [worker.ErrExhausted] if there is no such worker ID, if the floor is in the
-// future, or if there is a floor and the worker ID would be disposable. A static one is refused.
+// It fails with [worker.ErrExhausted] if there is no such worker ID, or if the floor is in the
+// future. A static worker ID is refused.
 func NewBackfill(ctx context.Context, a worker.Assigner, layout Layout) (*Backfill, error) {
+	layout, err := layout.orStores(ctx, a, nil)
+	if err != nil {
+		return nil, err
+	}
 	cfg, err := Config{Layout: layout}.resolve()
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package uid
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -54,10 +55,16 @@ var _ Generator = (*CachedGenerator)(nil)
 // NewCached checks cfg and the clock, takes a worker ID from a, and fills the ring.
 // ctx applies only to this call, not to the generator's later work.
 //
+// While the store is unavailable, or allows no lease for up to two minutes, the call waits. It
+// gives up with an [ErrStore] when ctx ends, or after three minutes if ctx has no deadline.
+//
 // It refuses a fixed worker ID, under which a restart would repeat borrowed time.
 func NewCached(ctx context.Context, a worker.Assigner, cfg CachedConfig) (*CachedGenerator, error) {
-	cfg, err := cfg.resolve()
-	if err != nil {
+	var err error
+	if cfg.Layout, err = cfg.Layout.orStores(ctx, a, cfg.Logger); err != nil {
+		return nil, err
+	}
+	if cfg, err = cfg.resolve(); err != nil {
 		return nil, err
 	}
 	g := &CachedGenerator{cfg: cfg, done: make(chan struct{}), startAtRandom: true}
@@ -66,12 +73,13 @@ func NewCached(ctx context.Context, a worker.Assigner, cfg CachedConfig) (*Cache
 	percent, capacity := int64(cfg.PaddingFactor), int64(1)<<(cfg.BoostPower+cfg.Layout.SeqBits)
 	g.lowWater, g.wake = capacity/100*percent+(capacity%100*percent+99)/100, make(chan struct{}, 1)
 
-	maxLeadMs := int64(tickgate.NoLeadCap)
-	if cfg.MaxLead > 0 {
-		maxLeadMs = cfg.MaxLead.Milliseconds()
-	}
-	if err := g.begin(ctx, a, cfg.common(), cfg.BoostPower, maxLeadMs, g); err != nil {
+	leasedLead := cmp.Or(cfg.MaxLead, defaultLeasedLead)
+	lead := tickgate.Lead{LeasedMs: leasedLead.Milliseconds(), OtherMs: cmp.Or(cfg.MaxLead.Milliseconds(), tickgate.NoLeadCap)}
+	if err := g.begin(ctx, a, cfg.common(), cfg.BoostPower, lead, g); err != nil {
 		return nil, err
+	}
+	if g.manager.Leased() {
+		g.cfg.MaxLead = leasedLead
 	}
 	if err := g.prime(ctx); err != nil {
 		g.stop()

@@ -2,10 +2,14 @@ package uid
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/retry"
+	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/uid/internal/tickgate"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -15,7 +19,7 @@ import (
 // It loads from JSON and YAML. A positive duration under 1 ms is refused, since a
 // bare 60 in a file would mean 60 ns.
 type Config struct {
-	// Layout is the layout of the IDs. The default is [Standard].
+	// Layout is the layout of the IDs. On a lease the default is the store's, and otherwise [Standard].
 	Layout Layout `json:"layout" yaml:"layout"`
 
 	// MaxWait is the longest that a caller waits for a clock that is behind, or for the
@@ -68,8 +72,8 @@ type CachedConfig struct {
 	// carry old times.
 	ScheduleInterval time.Duration `json:"scheduleInterval" yaml:"scheduleInterval"`
 
-	// MaxLead is how far a tick's start may be ahead of the clock. At that cap calls fail,
-	// unless RejectedTake is [WaitAtMaxLead]. The default is no cap.
+	// MaxLead is how far a tick's start may be ahead of the clock. On a lease the default is 2 s,
+	// since the next holder inherits the lead. A disposable worker ID has no cap by default.
 	MaxLead time.Duration `json:"maxLead" yaml:"maxLead"`
 
 	// RejectedPut runs when a background refill finds the ring full, which is harmless.
@@ -81,7 +85,8 @@ type CachedConfig struct {
 	// caller. If it returns nil, the caller keeps its place in the queue and goes on waiting;
 	// NextContext and Fill can be cancelled meanwhile. If the caller still has no ID after the
 	// next tick or MaxWait, the handler runs again. It runs less often when many callers wait.
-	// The default logs, and returns an [ErrBufferEmpty] that wraps the cause.
+	// The default logs, and returns an [ErrBufferEmpty] that wraps the cause. But on a lease it
+	// waits at MaxLead, as [WaitAtMaxLead] does.
 	//
 	// Both handlers run with no lock held, and may call Stats and Close.
 	RejectedTake func(Rejection) error `json:"-" yaml:"-"`
@@ -90,12 +95,26 @@ type CachedConfig struct {
 const (
 	defaultMaxWait       = 3 * time.Second
 	defaultMaxClockJump  = 24 * time.Hour
+	defaultLeasedLead    = 2 * time.Second
 	defaultBoostPower    = 3
 	defaultPaddingFactor = 50
 
 	maxBoostPower = 16
 	maxRingBits   = 62
 )
+
+// orStores returns l, unless that is the zero Layout and the store of a records one.
+func (l Layout) orStores(ctx context.Context, a worker.Assigner, log *slog.Logger) (Layout, error) {
+	source, ok := a.(worker.LayoutSource)
+	if !ok || !l.isZero() {
+		return l, nil
+	}
+	text, err := retry.Await(ctx, safelog.ForStore(log), source.StoreLayout)
+	if err != nil {
+		return l, fmt.Errorf("uid: reading the store's layout: %w", err)
+	}
+	return ParseLayout(text)
+}
 
 // resolve returns c checked, with its defaults filled in. A nil Now stays nil.
 func (c Config) resolve() (Config, error) {
@@ -132,7 +151,7 @@ func (c CachedConfig) resolve() (CachedConfig, error) {
 		checkRange("BoostPower", c.BoostPower, mostBoost),
 		checkRange("PaddingFactor", c.PaddingFactor, 99),
 		checkDuration("ScheduleInterval", max(c.ScheduleInterval, 0), "for every tick, or a negative one for none"),
-		checkDuration("MaxLead", c.MaxLead, "for no cap"))
+		checkDuration("MaxLead", c.MaxLead, "for the default"))
 }
 
 // forManager returns the manager's settings. c must be resolved, and s is its layout's packer.

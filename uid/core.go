@@ -50,7 +50,7 @@ type source interface {
 }
 
 // begin makes a ring of 2^slotBits ticks, and takes a worker ID. cfg must be resolved.
-func (c *core) begin(ctx context.Context, a worker.Assigner, cfg Config, slotBits int, maxLeadMs int64, src source) (err error) {
+func (c *core) begin(ctx context.Context, a worker.Assigner, cfg Config, slotBits int, lead tickgate.Lead, src source) (err error) {
 	c.mu.Lock() // a renewal may call src before this returns
 	defer c.mu.Unlock()
 	c.layout, c.maxWait, c.source = cfg.Layout, cfg.MaxWait, src
@@ -62,9 +62,15 @@ func (c *core) begin(ctx context.Context, a worker.Assigner, cfg Config, slotBit
 	}
 	c.seqMask = c.packer.maxSeq
 	managerCfg := cfg.forManager(a, &c.packer)
-	managerCfg.MaxLeadMs, managerCfg.Renewed, managerCfg.Displaced = maxLeadMs, src.renewed, src.displaced
+	managerCfg.Lead, managerCfg.Renewed, managerCfg.Displaced, managerCfg.Admitted = lead, src.renewed, src.displaced, c.admitted
 	c.manager, c.gate, err = tickgate.Begin(ctx, managerCfg)
 	return err
+}
+
+func (c *core) admitted() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.gate.Next() - 1
 }
 
 // put adds one tick to a ring that has room, if the gate admits one. The lock is held.
@@ -96,6 +102,7 @@ func (c *core) stats() Stats {
 		Worker: t.Worker, MaxWorker: c.packer.maxWorker,
 		Lead: t.Lead, Remaining: t.Remaining, ReservedUntil: t.ReservedUntil, Issued: c.issued,
 		ClockBackwards: t.ClockBackwards, ClockJumps: t.ClockJumps,
+		QuarantineUntil: t.QuarantineUntil, Spare: t.Spare,
 		RenewFailures: t.RenewFailures, LeasesLost: t.LeasesLost, StoreRollbacks: t.StoreRollbacks,
 	}
 	s.Available, s.MoreIn = c.available(now)

@@ -48,15 +48,18 @@ type DefaultGenerator struct {
 var _ Generator = (*DefaultGenerator)(nil)
 
 // NewDefault checks cfg and the clock, and then takes a worker ID from a.
-// ctx applies only to this call, not to the generator's later work.
+// ctx applies only to this call, which waits for the store as [NewCached] does.
 func NewDefault(ctx context.Context, a worker.Assigner, cfg Config) (*DefaultGenerator, error) {
-	cfg, err := cfg.resolve()
-	if err != nil {
+	var err error
+	if cfg.Layout, err = cfg.Layout.orStores(ctx, a, cfg.Logger); err != nil {
+		return nil, err
+	}
+	if cfg, err = cfg.resolve(); err != nil {
 		return nil, err
 	}
 	g := &DefaultGenerator{origin: time.Now(), customClock: cfg.Now != nil}
 	g.close = sync.OnceValue(g.shutDown)
-	if err := g.begin(ctx, a, cfg, 1, 0, g); err != nil {
+	if err := g.begin(ctx, a, cfg, 1, tickgate.Lead{}, g); err != nil {
 		return nil, err
 	}
 	return g, nil

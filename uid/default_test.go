@@ -38,7 +38,7 @@ func TestFixedIDSkipsTheCurrentTick(t *testing.T) {
 		}
 		_, err := cachedKind.open(t.Context(), fixed, cfg)
 		require.ErrorIs(t, err, uid.ErrInvalidConfig)
-		assert.ErrorContains(t, err, "Disposable, Leased or File assigner, or NewDefault")
+		assert.ErrorContains(t, err, "a leased or a disposable one, or NewDefault")
 	})
 }
 

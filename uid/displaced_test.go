@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -25,7 +24,7 @@ func TestADisplacedHolderStopsAtOnce(t *testing.T) {
 			_, err := next()
 			require.NoError(t, err)
 		}
-		l.failWith(holder.ErrDisplaced)
+		l.failWith(worker.ErrDisplaced)
 		idle(2 * time.Millisecond)
 		for _, next := range takers {
 			_, err := next()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/uid/internal/tickgate"
 )
 
@@ -41,9 +42,9 @@ var (
 	// ErrBufferEmpty means that a [CachedGenerator] has no ID now, and may have one later.
 	ErrBufferEmpty = errors.New("uid: buffer is empty")
 
-	// ErrStore means that the worker store is why a generator has no ID now: the time that it
-	// had reserved is used up, and the store has not granted more.
-	ErrStore = tickgate.ErrStore
+	// ErrStore means that the worker store is why a generator has no ID now, or did not
+	// start: the store is unavailable, or allows no new lease yet. The fault can pass by itself.
+	ErrStore = retry.ErrStore
 
 	// ErrMaxLead is the cause of a [Rejection] when the next tick would be too far ahead
 	// of the clock. Waiting ends it.
@@ -62,9 +63,14 @@ type Stats struct {
 	MaxWorker int64 // the largest worker ID that the layout holds
 
 	Lead          time.Duration // how far the newest issued ID's time is ahead of the clock, or zero
-	MaxLead       time.Duration // the config's cap on Lead; zero if there is none, and for a DefaultGenerator
+	MaxLead       time.Duration // the cap on Lead; zero if there is none, and for a DefaultGenerator
 	Remaining     time.Duration // until the layout ends, less the lead; at most 292 years
 	ReservedUntil time.Time     // zero without a lease
+
+	// A store that may have lost data, as after any restart of its server, is in quarantine for
+	// about two minutes. Processes that start then take spare worker IDs, and move on afterwards.
+	QuarantineUntil time.Time // zero unless the store is in quarantine
+	Spare           bool      // Worker is a spare worker ID
 
 	Buffered int64 // IDs in the ring; zero for a DefaultGenerator
 	Capacity int64 // IDs in a full ring; zero for a DefaultGenerator

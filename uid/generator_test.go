@@ -81,7 +81,8 @@ func TestRequestIsTheSameInEveryZone(t *testing.T) {
 			l := tiny
 			l.Epoch = epoch.In(zone)
 			a := worker.AssignerFunc(func(_ context.Context, req worker.Request) (worker.Grant, error) {
-				assert.Equal(t, worker.Request{MaxID: 7, Layout: "34/3/3/1s@1999-01-01T00:00:00Z"}, req)
+				assert.Equal(t, "34/3/3/1s@1999-01-01T00:00:00Z", req.Layout)
+				assert.EqualValues(t, 7, req.MaxID)
 				return worker.Grant{ID: 5, Disposable: true}, nil
 			})
 			g := k.start(t, a, uid.CachedConfig{Layout: l, Now: func() time.Time { return time.Now().In(zone) }})
@@ -301,7 +302,7 @@ func TestAfterCountsAsLead(t *testing.T) {
 		require.NoError(t, err)
 		lease := new(fakeLease)
 		var log logBuffer
-		g := startCached(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny, After: after, Logger: log.logger()})
+		g := startCached(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny, After: after, MaxLead: 2 * time.Hour, Logger: log.logger()})
 		assert.True(t, next(t, g).Time.Before(lease.get().until))
 		assert.Equal(t, time.Hour+time.Second, g.Stats().Lead)
 		assert.Equal(t, []int{1, 0}, []int{log.count("check After and the layout"), log.count("if load is the cause")})

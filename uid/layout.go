@@ -17,7 +17,7 @@ import (
 // Each field has at least 1 bit, and together they have 63 at most. IDs of
 // different layouts can collide, so keep one layout for the life of the data.
 //
-// In a config, the zero Layout means [Standard]. Anywhere else it is invalid.
+// In a config, the zero Layout means the store's, or else [Standard]. Anywhere else it is invalid.
 type Layout struct {
 	TimeBits, WorkerBits, SeqBits int
 

@@ -69,7 +69,7 @@ func TestFirstReservationIsRetried(t *testing.T) {
 		time.AfterFunc(4900*time.Millisecond, func() { recovers.failWith(nil) })
 		assert.InDelta(t, 5.55, took(grants(recovers.grant(1)), nil).Seconds(), 0.65)
 		assert.Less(t, took(grants(failing(worker.ErrLeaseLost).grant(1), new(fakeLease).grant(2)), nil), time.Second)
-		assert.InDelta(t, 14.35, took(grants(failing(errDown).grant(1)), errDown).Seconds(), 0.65)
+		assert.InDelta(t, 179.35, took(grants(failing(errDown).grant(1)), errDown).Seconds(), 0.65)
 		assert.Zero(t, took(grants(failing(retry.Permanent(errDown)).grant(1)), errDown))
 	})
 }

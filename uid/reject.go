@@ -29,7 +29,8 @@ func WaitAtMaxLead(r Rejection) error {
 	return r.err()
 }
 
-func (r Rejection) err() error { return fmt.Errorf("%w: %w", ErrBufferEmpty, r.Cause) }
+// err puts the cause first, since that is what a reader must act on.
+func (r Rejection) err() error { return fmt.Errorf("%w (%w)", r.Cause, ErrBufferEmpty) }
 
 // clockTimeout is zero, so that at MaxLead the handler is called at once.
 func (*CachedGenerator) clockTimeout(tickgate.Refusal) time.Duration { return 0 }
@@ -43,12 +44,15 @@ func (g *CachedGenerator) onTimeout(s tickgate.Refusal) error {
 			g.manager.LogClockBehind(behind)
 		}
 	}
-	if g.cfg.RejectedTake == nil {
-		g.manager.LogRejection(r.Cause)
-		return r.err()
+	switch {
+	case g.cfg.RejectedTake != nil:
+		r.Stats = g.Stats()
+		return g.cfg.RejectedTake(r)
+	case s.Reason == tickgate.ForClock && g.manager.Leased():
+		return nil
 	}
-	r.Stats = g.Stats()
-	return g.cfg.RejectedTake(r)
+	g.manager.LogRejection(r.Cause)
+	return r.err()
 }
 
 // rejectPut calls RejectedPut, on the background filler. It sets inHandler meanwhile, so that

@@ -136,7 +136,7 @@ func TestIdleGeneratorReservesLittle(t *testing.T) {
 func TestSpansGrowWithBorrowing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lease := new(fakeLease) // gives no more than is asked
-		g := cachedKind.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny})
+		g := cachedKind.start(t, grant(lease.grant(1)), uid.CachedConfig{Layout: tiny, MaxLead: 1000 * time.Hour})
 		ids := make([]uid.ID, 8*100)
 		borrow := func(seconds int) { // 10,000 ticks a second
 			for range seconds * 100 {

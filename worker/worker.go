@@ -12,6 +12,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 )
 
@@ -23,6 +24,13 @@ var (
 	// holder. The time that it had reserved still belongs to the old holder.
 	ErrLeaseLost = errors.New("worker: lease lost")
 
+	// ErrDisplaced means that the store has lost data, and that another process may be using
+	// the holder's worker ID. A generator that gets it drops the IDs that it has cached.
+	ErrDisplaced = errors.New("the store has lost data, and another process may have the worker ID")
+
+	// ErrMove is how [Grant.Check] asks the holder of a spare worker ID to take another.
+	ErrMove = errors.New("worker: the spare worker ID is wanted back")
+
 	// ErrLayoutMismatch means that the store serves another layout, whose IDs
 	// could collide with those of the requested one.
 	ErrLayoutMismatch = errors.New("worker: layout differs from the store's")
@@ -31,10 +39,17 @@ var (
 // An Assigner grants worker IDs. A generator calls it when it starts, and again
 // whenever it loses a lease.
 type Assigner interface {
-	// Assign grants a worker ID from 0 to req.MaxID. An error fails a generator's start,
-	// so Assign should retry transient errors. ctx may have no deadline, so it should
-	// also give up by itself on a store that does not answer.
+	// Assign grants a worker ID from 0 to req.MaxID. An error fails a generator's start, unless
+	// it wraps uid.ErrStore: then the generator waits, and calls again. ctx may have no
+	// deadline, so Assign should give up by itself on a store that does not answer.
 	Assign(ctx context.Context, req Request) (Grant, error)
+}
+
+// A LayoutSource is an [Assigner] whose store records a layout. A generator that is given no
+// layout uses that one.
+type LayoutSource interface {
+	// StoreLayout returns the layout as [Request.Layout] has it. Its errors are those of Assign.
+	StoreLayout(ctx context.Context) (string, error)
 }
 
 // AssignerFunc makes an [Assigner] of a function.
@@ -51,6 +66,16 @@ type Request struct {
 	// Unused asks for a worker ID that has never had a holder, so that its past is free from
 	// the lease's Start on. If there is none, the error is [ErrExhausted].
 	Unused bool
+
+	// These are optional. They help an assigner to choose well, and to refuse early. They must
+	// not decide where a lease starts, or what it reserves.
+	Now   func() time.Time // the generator's clock; nil means the system's
+	Reach time.Duration    // the generator cannot use a lease that starts further ahead; zero means no limit
+
+	// These are optional too. The assigner reports through them, for as long as the grant is held.
+	Logger       *slog.Logger
+	OnRollback   func()              // the store was found to have lost data
+	OnQuarantine func(end time.Time) // the store may have lost data, so starts take spare worker IDs until end
 }
 
 // A Grant is a worker ID and what is known of its other holders. There are three kinds:
@@ -65,6 +90,14 @@ type Grant struct {
 	Disposable bool          // nobody has used ID, and nobody will again
 	Lease      Lease         // set when ID passes from holder to holder; never with Disposable
 	RenewEvery time.Duration // call Reserve at least this often to keep the lease; zero: no need
+
+	Host  string // the holder's host as the store records it, for the log; optional
+	Spare bool   // ID is one that the store keeps for starts that follow a possible loss of data
+
+	// Check, if set, is called about every RenewEvery, and never beside a call of Lease. If it
+	// gives [ErrDisplaced], the holder stops using ID and takes another. If it gives [ErrMove],
+	// the holder takes another that is not spare, and then releases this one. Other errors are ignored.
+	Check func(ctx context.Context) error
 }
 
 // A Lease divides a worker ID's time among its holders. The time that a holder has been

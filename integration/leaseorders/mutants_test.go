@@ -72,7 +72,7 @@ var mutants = []mutant{
 	{"an equal reservation is no sign", "loss", "the overlap goes on", "loss.go",
 		"len(stored.Token) == len(own.Token)", "false"},
 	{"a displaced holder is not told to stop", "loss", "the overlap goes on", "loss.go",
-		`l.lost = fmt.Errorf("%w: %w", worker.ErrLeaseLost, holder.ErrDisplaced)`, "l.lost = worker.ErrLeaseLost"},
+		`l.lost = fmt.Errorf("%w: %w", worker.ErrLeaseLost, worker.ErrDisplaced)`, "l.lost = worker.ErrLeaseLost"},
 	{"a write-back undoes a retirement", "loss-and-retirement", unretired, "loss.go",
 		"lower && retired", "false"},
 	{"the floor is only the present", "two-floors", "the floor does not cover", "loss.go",

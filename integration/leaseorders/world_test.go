@@ -177,7 +177,7 @@ func reserve(n name, lead time.Duration) step {
 		w.logf("  %s gets the error %v", n, err)
 
 		p.ended = errors.Is(err, worker.ErrLeaseLost)
-		if displaced && !w.excused && !p.rival.ended && (err == nil || p.ended && !errors.Is(err, holder.ErrDisplaced)) {
+		if displaced && !w.excused && !p.rival.ended && (err == nil || p.ended && !errors.Is(err, worker.ErrDisplaced)) {
 			w.failf("the overlap goes on: %s was not told to stop", n)
 		}
 		if w.holder.Rollbacks.Load() > rollbacks && w.faults == 0 && w.floor() < p.until.UnixMilli() {

@@ -35,7 +35,7 @@ func Once[T any](ctx context.Context, f func(context.Context) (T, error)) (T, er
 }
 
 // Retry runs attempt until it succeeds, its error is permanent, or the attempts or the time are
-// used up. The error that it returns is permanent, so calls can be nested.
+// used up. In the last case its error wraps [retry.ErrStore]. It is always permanent, so calls can be nested.
 func Retry[T any](ctx context.Context, attempt func(context.Context) (T, error)) (T, error) {
 	var last error
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 3, MaxInterval: time.Second, RandomizationFactor: 0.25}
@@ -47,8 +47,8 @@ func Retry[T any](ctx context.Context, attempt func(context.Context) (T, error))
 		}
 		return v, last
 	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(maxAttempts), backoff.WithMaxElapsedTime(retry.Limit))
-	if last != nil && ctx.Err() != nil && !errors.Is(last, ctx.Err()) {
-		last = fmt.Errorf("%w, after: %w", ctx.Err(), last)
+	if last != nil && !retry.IsPermanent(last) && !errors.Is(last, context.Canceled) {
+		last = retry.Unavailable(last)
 	}
-	return v, retry.Permanent(last)
+	return v, retry.Permanent(retry.Interrupted(ctx, last))
 }

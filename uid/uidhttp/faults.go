@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/uid"
-	"github.com/uidgen/uidgen/uid/internal/tickgate"
 )
 
 var errQueueTooLong = errors.New("too many batches are waiting")
@@ -27,7 +26,7 @@ type fault struct {
 // An error is reported as the first fault that it matches. The last fault matches any error.
 var faults = [...]fault{
 	{uid.ErrTimeExhausted, "the layout has run out of time"},
-	{tickgate.ErrStore, "the worker store is unavailable"},
+	{uid.ErrStore, "the worker store is unavailable"},
 	{uid.ErrMaxLead, "MaxLead reached; try later, or ask for fewer IDs"},
 	{errQueueTooLong, "the IDs would take too long now; try later, or ask for fewer"},
 	{uid.ErrClockBackwards, "the server's clock is behind"},

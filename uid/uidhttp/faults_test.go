@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/uidgen/uidgen/uid"
-	"github.com/uidgen/uidgen/uid/internal/tickgate"
 	"github.com/uidgen/uidgen/uid/uidhttp"
 	"github.com/uidgen/uidgen/uid/uidtest"
 )
@@ -45,8 +44,8 @@ func TestAReplyNamesOnlyTheKindOfFault(t *testing.T) {
 		retryAfter string
 		kind       string
 	}{
-		{"GET /", 0, errors.Join(uid.ErrBufferEmpty, tickgate.ErrStore), 503, "1", "the worker store is unavailable"},
-		{"GET /healthz", 0, errors.Join(context.DeadlineExceeded, tickgate.ErrStore), 503, "1", "the worker store is unavailable"},
+		{"GET /", 0, errors.Join(uid.ErrBufferEmpty, uid.ErrStore), 503, "1", "the worker store is unavailable"},
+		{"GET /healthz", 0, errors.Join(context.DeadlineExceeded, uid.ErrStore), 503, "1", "the worker store is unavailable"},
 		{"GET /api/snowflake/get/a", 0, errors.New("a handler's own error"), 503, "1", "no ID can be issued now"},
 		{"GET /ids?count=100000", 9000, uid.ErrClockBackwards, 503, "1", "the server's clock is behind"},
 		{"GET /?format=text", 0, uid.ErrMaxLead, 503, "1", "MaxLead reached; try later, or ask for fewer IDs"},
@@ -65,7 +64,7 @@ func TestAReplyNamesOnlyTheKindOfFault(t *testing.T) {
 func logged(t *testing.T, w io.Writer) (service, *failing) {
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.NewTextHandler(w, nil)))
-	g := &failing{uidtest.New(), 0, tickgate.ErrStore}
+	g := &failing{uidtest.New(), 0, uid.ErrStore}
 	return service{t, g, uidhttp.New(g)}, g
 }
 
@@ -74,7 +73,7 @@ func TestTheLogHasEachKindsDetailsOnceAMinute(t *testing.T) {
 		var log strings.Builder
 		s, g := logged(t, &log)
 		for range 90 {
-			for _, g.err = range []error{tickgate.ErrStore, uid.ErrClosed, context.Canceled} {
+			for _, g.err = range []error{uid.ErrStore, uid.ErrClosed, context.Canceled} {
 				s.get("/")
 			}
 			time.Sleep(time.Second)

@@ -3,6 +3,8 @@
 package uidprom
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/uidgen/uidgen/uid"
@@ -19,15 +21,17 @@ func NewCollector(g uid.Generator) prometheus.Collector {
 		counter := func(name, help string, n int64) { emit(prometheus.CounterValue, name+"_total", help, float64(n)) }
 
 		s := g.Stats()
-		var reservedUntil float64
-		if !s.ReservedUntil.IsZero() {
-			reservedUntil = float64(s.ReservedUntil.UnixMilli()) / 1000
+		var spare float64
+		if s.Spare {
+			spare = 1
 		}
 		gauge("worker_id", "The current worker ID.", float64(s.Worker))
 		gauge("max_worker_id", "The largest worker ID that the layout holds.", float64(s.MaxWorker))
 		gauge("lead_seconds", "How far the newest issued ID's time is ahead of the clock.", s.Lead.Seconds())
 		gauge("remaining_seconds", "Time until the layout ends, lead counted.", s.Remaining.Seconds())
-		gauge("reserved_until_timestamp_seconds", "The end of the lease's reservation, or 0 without a lease.", reservedUntil)
+		gauge("reserved_until_timestamp_seconds", "The end of the lease's reservation, or 0 without a lease.", timestamp(s.ReservedUntil))
+		gauge("quarantine_until_timestamp_seconds", "The end of the store's quarantine, or 0 if there is none.", timestamp(s.QuarantineUntil))
+		gauge("spare_worker", "1 if the current worker ID is a spare one.", spare)
 		gauge("buffered_ids", "IDs in the ring.", float64(s.Buffered))
 		gauge("capacity_ids", "IDs in a full ring.", float64(s.Capacity))
 		counter("ids_issued", "IDs handed out.", s.Issued)
@@ -40,4 +44,12 @@ func NewCollector(g uid.Generator) prometheus.Collector {
 		counter("leases_lost", "Leases that passed to another holder.", s.LeasesLost)
 		counter("store_rollbacks", "Times that the worker store was found to have lost data.", s.StoreRollbacks)
 	})
+}
+
+// timestamp returns Unix seconds, or 0 for the zero time.
+func timestamp(t time.Time) float64 {
+	if t.IsZero() {
+		return 0
+	}
+	return float64(t.UnixMilli()) / 1000
 }

@@ -35,6 +35,7 @@ func (fixedStats) Stats() uid.Stats {
 		Worker: 1, MaxWorker: 2, Lead: 3 * time.Second, Remaining: 4 * time.Second, ReservedUntil: time.UnixMilli(5500),
 		Buffered: 6, Capacity: 7, Issued: 8, Refills: 9, RejectedPuts: 10, RejectedTakes: 11,
 		ClockBackwards: 12, RenewFailures: 13, LeasesLost: 14, ClockJumps: 15, StoreRollbacks: 16,
+		QuarantineUntil: time.Unix(17, 0), Spare: true,
 	}
 }
 
@@ -50,6 +51,7 @@ func TestMetrics(t *testing.T) {
 		got[f.GetName()] = f.GetMetric()[0].GetGauge().GetValue() + f.GetMetric()[0].GetCounter().GetValue()
 	}
 	assert.Equal(t, map[string]float64{
+		"uidgen_quarantine_until_timestamp_seconds": 17, "uidgen_spare_worker": 1,
 		"uidgen_worker_id": 1, "uidgen_max_worker_id": 2, "uidgen_lead_seconds": 3, "uidgen_remaining_seconds": 4,
 		"uidgen_reserved_until_timestamp_seconds": 5.5, "uidgen_buffered_ids": 6, "uidgen_capacity_ids": 7,
 		"uidgen_ids_issued_total": 8, "uidgen_refills_total": 9, "uidgen_rejected_puts_total": 10,

@@ -34,7 +34,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -111,7 +110,7 @@ func (l *recordLease) catchUp(ctx context.Context) error {
 		floor := l.reach.Add(time.Since(l.reachAt) + floorMargin).Truncate(time.Second).Add(time.Second)
 		floorMs := max(floor.UnixMilli(), l.ackedMs)
 		if err := l.assigner.raiseFloor(ctx, l.record.Layout, floorMs); err != nil && l.lost != nil {
-			return fmt.Errorf("%w; raising the floor: %w", holder.ErrDisplaced, err) // not ErrLeaseLost, so that it is called again
+			return fmt.Errorf("%w; raising the floor: %w", worker.ErrDisplaced, err) // not ErrLeaseLost, so that it is called again
 		} else if err != nil {
 			return err
 		}
@@ -179,6 +178,6 @@ func (l *recordLease) noteLoss(stored Record) {
 	if stored.Token == l.record.Token {
 		l.record, l.askedMs = stored, max(l.askedMs, stored.ReservedUntilMs)
 	} else {
-		l.lost = fmt.Errorf("%w: %w", worker.ErrLeaseLost, holder.ErrDisplaced)
+		l.lost = fmt.Errorf("%w: %w", worker.ErrLeaseLost, worker.ErrDisplaced)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -100,7 +99,7 @@ func (l guardedLease) Reserve(ctx context.Context, need time.Time) (until time.T
 		g.locked(func() {
 			if g.status.Holds = !errors.Is(err, worker.ErrLeaseLost); err == nil {
 				g.status.Until, g.status.Renewed = until, asked
-			} else if !g.status.Holds && errors.Is(err, holder.ErrDisplaced) {
+			} else if !g.status.Holds && errors.Is(err, worker.ErrDisplaced) {
 				g.status.Displaced++
 			}
 		})

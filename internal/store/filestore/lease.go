@@ -33,7 +33,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
@@ -78,7 +77,7 @@ func (l *fileLease) Reserve(ctx context.Context, need time.Time) (time.Time, err
 		err = fmt.Errorf("%w: worker ID %d was retired", worker.ErrLeaseLost, l.id)
 	}
 	if err != nil && l.displaced {
-		err = fmt.Errorf("%w: %w", err, holder.ErrDisplaced)
+		err = fmt.Errorf("%w: %w", err, worker.ErrDisplaced)
 	}
 	if errors.Is(err, worker.ErrLeaseLost) {
 		err = errors.Join(err, l.lock.Unlock())

@@ -37,7 +37,7 @@ func TestLockLostBetweenACheckAndAWrite(t *testing.T) {
 			_, err = l.Reserve(holder.With(t.Context(), h), year2100)
 			require.ErrorIs(t, err, worker.ErrLeaseLost)
 			assert.Equal(t, c.alarms, h.Rollbacks.Load())
-			assert.Equal(t, c.alarms > 0, errors.Is(err, holder.ErrDisplaced))
+			assert.Equal(t, c.alarms > 0, errors.Is(err, worker.ErrDisplaced))
 			header, err := f.Header(t.Context())
 			require.NoError(t, err)
 			assert.Equal(t, c.alarms > 0, header.FloorMs >= until.UnixMilli(), "the floor is %d", header.FloorMs)

@@ -152,7 +152,7 @@ func TestAlarmAfterALostLock(t *testing.T) {
 			_, err = l.Reserve(holder.With(t.Context(), h), time.Now())
 			require.ErrorIs(t, err, worker.ErrLeaseLost)
 			assert.Equal(t, c.alarms, h.Rollbacks.Load())
-			assert.Equal(t, c.alarms > 0, errors.Is(err, holder.ErrDisplaced))
+			assert.Equal(t, c.alarms > 0, errors.Is(err, worker.ErrDisplaced))
 		})
 	}
 }

@@ -19,9 +19,13 @@ var (
 	ErrInvalidConfig = errors.New("uid: invalid config")
 )
 
-// NoLeadCap is the MaxLeadMs of a generator that may run ahead of the clock without limit.
+// NoLeadCap is the maxLeadMs of a generator that may run ahead of the clock without limit.
 // It is small enough that adding a Unix time to it cannot overflow.
 const NoLeadCap = math.MaxInt64 / 2
+
+// A Lead says how far a tick's start may be ahead of the clock, under a lease and under any other
+// grant. Zero means not at all.
+type Lead struct{ LeasedMs, OtherMs int64 }
 
 // Config is a generator's config, checked and with its defaults filled in.
 type Config struct {
@@ -30,7 +34,8 @@ type Config struct {
 	Ticks    Ticks
 
 	FirstTick int64 // no earlier tick is admitted; it comes from After
-	MaxLeadMs int64 // how far a tick's start may be ahead of the clock; zero: not at all
+	Lead      Lead
+	maxLeadMs int64 // the part of Lead that the first grant has chosen
 	MaxWait   time.Duration
 
 	Now          func() time.Time // nil: the system's clock
@@ -43,6 +48,10 @@ type Config struct {
 	// Displaced is called on that goroutine once the gate admits no more ticks of a worker ID that
 	// another process may have too. The generator then drops the ticks that it has not used up.
 	Displaced func()
+
+	// Admitted is called on that goroutine too. It returns the last tick that the gate has admitted,
+	// under the generator's lock.
+	Admitted func() int64
 }
 
 // checkTime refuses a start that would fail under any worker ID, so that none is spent on it.
@@ -69,7 +78,7 @@ func (c *Config) checkGrant(g worker.Grant, first int64, now time.Time) error {
 	case g.Disposable && g.Lease != nil:
 		return fmt.Errorf("%w: the grant of worker ID %d is both disposable and leased; want one or the other", ErrInvalidConfig, g.ID)
 	case g.Disposable && g.ID > maxID:
-		return fmt.Errorf("%w: disposable ID %d is past the layout's largest, %d; reuse IDs through leases (assigner.NewLeased)",
+		return fmt.Errorf("%w: disposable ID %d is past the layout's largest, %d; reuse worker IDs through leases (`uidgen init --after`)",
 			worker.ErrExhausted, g.ID, maxID)
 	case g.ID < 0 || g.ID > maxID:
 		return fmt.Errorf("%w: the worker ID is %d; want 0 to %d", ErrInvalidConfig, g.ID, maxID)
@@ -79,9 +88,9 @@ func (c *Config) checkGrant(g worker.Grant, first int64, now time.Time) error {
 		return c.checkUnused(g, now)
 	case g.Lease != nil:
 		return c.checkInherited(g, first, now)
-	case !g.Disposable && c.MaxLeadMs > 0:
+	case !g.Disposable && c.maxLeadMs > 0:
 		return fmt.Errorf("%w: worker ID %d is fixed, so a restart would repeat borrowed time; "+
-			"use a Disposable, Leased or File assigner, or NewDefault", ErrInvalidConfig, g.ID)
+			"use a leased or a disposable one, or NewDefault", ErrInvalidConfig, g.ID)
 	case first >= c.Ticks.Count:
 		return c.errEnded()
 	}
@@ -90,16 +99,19 @@ func (c *Config) checkGrant(g worker.Grant, first int64, now time.Time) error {
 
 // checkInherited refuses a lease whose earlier holders reserved too far ahead.
 func (c *Config) checkInherited(g worker.Grant, first int64, now time.Time) error {
-	const retire = `if a wrong clock or a crash loop made that reservation, take the worker ID out of use with "uidgen retire"`
+	const retire = `if another machine's clock or a crash loop made that reservation, take the worker ID out of use with "uidgen retire"`
+	if err := c.checkTime(now); err != nil { // After may be too far ahead only for a lease
+		return err
+	}
 	reserved := stamp(g.Lease.Start().UTC())
 	if first >= c.Ticks.Count {
 		return fmt.Errorf("%w: worker ID %d is reserved until %s, so for that ID: %w; %s",
 			worker.ErrExhausted, g.ID, reserved, ErrTimeExhausted, retire)
 	}
 	if usable, late := c.usable(first, now); late {
-		return fmt.Errorf("%w: worker ID %d is reserved until %s, and becomes usable at %s, in %v; "+
-			"wait, or allow more MaxWait or lead; %s",
-			worker.ErrExhausted, g.ID, reserved, stamp(usable), usable.Sub(now).Round(time.Millisecond), retire)
+		return fmt.Errorf("%w: worker ID %d is reserved until %s, and this machine's clock reads %s; if that clock is behind, correct it; "+
+			"otherwise the worker ID becomes usable at %s, in %v, so wait, or allow more MaxWait or lead; %s",
+			worker.ErrExhausted, g.ID, reserved, stamp(now.UTC().Truncate(time.Millisecond)), stamp(usable), usable.Sub(now).Round(time.Millisecond), retire)
 	}
 	return nil
 }
@@ -107,7 +119,7 @@ func (c *Config) checkInherited(g worker.Grant, first int64, now time.Time) erro
 // checkUnused refuses a grant that gives a backfill none of the past.
 func (c *Config) checkUnused(g worker.Grant, now time.Time) error {
 	if g.Lease == nil {
-		return fmt.Errorf("%w: worker ID %d is fixed, so its past may have been used; use a Disposable, Leased or File assigner", ErrInvalidConfig, g.ID)
+		return fmt.Errorf("%w: worker ID %d is fixed, so its past may have been used; use a leased or a disposable one", ErrInvalidConfig, g.ID)
 	}
 	if start := g.Lease.Start(); start.After(now) {
 		return fmt.Errorf("%w: worker ID %d may have been used before %s, so a backfill would own no time; try again then",
@@ -118,7 +130,7 @@ func (c *Config) checkUnused(g worker.Grant, now time.Time) error {
 
 // usable returns when the clock allows a tick, and whether that is more than MaxWait away.
 func (c *Config) usable(tick int64, now time.Time) (at time.Time, late bool) {
-	atMs := max(c.Ticks.StartMs(tick)-c.MaxLeadMs, now.UnixMilli())
+	atMs := max(c.Ticks.StartMs(tick)-c.maxLeadMs, now.UnixMilli())
 	return time.UnixMilli(atMs).UTC(), atMs-now.UnixMilli() > c.MaxWait.Milliseconds()
 }
 

@@ -22,7 +22,9 @@ package tickgate
 //     even if this one is paused or has lost the lease. So a window stays safe to use,
 //     unless the store has lost data; the renewer closes the window if the lease says so.
 //   - A release gives back only the time after the last tick that was used. It follows
-//     [Gate.Close], after which no tick is admitted.
+//     [Gate.Close], after which no tick is admitted. The holder of a spare worker ID also
+//     releases when it moves. By then a newer window has replaced the spare's, and the release
+//     keeps every tick that has been admitted.
 //   - A fixed worker ID has no record of its past. Its window starts after the present tick,
 //     and its generator may not run ahead of the clock. Only this case relies on the clock.
 //
@@ -45,6 +47,7 @@ type window struct {
 	first, end int64 // the ticks from first to before end
 
 	// These play no part in uniqueness.
+	spare     bool
 	until     time.Time // the reservation; zero without a lease
 	renewAtMs int64     // reserve more once positionMs has reached this
 	outage    outage    // zero unless the last call to the store failed
@@ -72,7 +75,7 @@ func (g *Gate) Admit(from int64, now time.Time) (tick, worker int64, r Refusal) 
 		return 0, 0, r
 	}
 
-	allowedMs := cfg.Ticks.StartMs(tick) - cfg.MaxLeadMs
+	allowedMs := cfg.Ticks.StartMs(tick) - cfg.maxLeadMs
 	early, unreserved := allowedMs > now.UnixMilli(), tick >= window.end
 	switch {
 	case unreserved && (!early || window.outage.err != nil): // report an outage even if the tick is also early
@@ -86,14 +89,14 @@ func (g *Gate) Admit(from int64, now time.Time) (tick, worker int64, r Refusal) 
 	return tick, window.worker, Refusal{}
 }
 
-// Allowed returns how many ticks, starting at from, the clock and MaxLeadMs allow now, and how
+// Allowed returns how many ticks, starting at from, the clock and maxLeadMs allow now, and how
 // long it is until they allow one more. That time is zero if all of the layout's remaining ticks
 // are allowed. Allowed admits nothing.
 func (g *Gate) Allowed(from int64, now time.Time) (ticks int64, moreIn time.Duration) {
 	cfg, first := &g.manager.cfg, max(from, g.next, g.First())
-	end := max(cfg.Ticks.At(now.UnixMilli()+cfg.MaxLeadMs)+1, first)
+	end := max(cfg.Ticks.At(now.UnixMilli()+cfg.maxLeadMs)+1, first)
 	if end < cfg.Ticks.Count {
-		moreIn = time.UnixMilli(cfg.Ticks.StartMs(end) - cfg.MaxLeadMs).Sub(now)
+		moreIn = time.UnixMilli(cfg.Ticks.StartMs(end) - cfg.maxLeadMs).Sub(now)
 	}
 	return max(min(end, cfg.Ticks.Count)-first, 0), moreIn
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -20,26 +19,22 @@ const (
 // Its calls do not wait for the log handler, so they may be made under a lock.
 type logger struct {
 	safelog.Logger
-	holder *holder.Holder
 
 	lead, end, rejection, renewal, lost, jump, behind safelog.Limit
 
 	failing bool // a failed renewal was logged, and no recovery since; only the renewer uses it
 }
 
-func newLogger(out *slog.Logger, h *holder.Holder) *logger {
-	return &logger{Logger: safelog.New(out, 0), holder: h}
-}
+func newLogger(out *slog.Logger) *logger { return &logger{Logger: safelog.New(out, 0)} }
 
 // event logs that a worker ID was taken, lost or given up, with the span of time that this
 // process's IDs can have under it. People search these lines for the process that issued an ID.
 // until is zero if the span has no end.
 func (l *logger) event(what string, h *heldGrant, until time.Time) {
-	host := l.holder.Host.Load()
-	if host == nil {
-		host = new(worker.Describe().Host)
+	if h.grant.Host == "" {
+		h.grant.Host = worker.Describe().Host
 	}
-	attrs := []any{"worker", h.grant.ID, "host", *host, "pid", os.Getpid(), "from", h.from.UTC()}
+	attrs := []any{"worker", h.grant.ID, "host", h.grant.Host, "pid", os.Getpid(), "from", h.from.UTC()}
 	if !until.IsZero() {
 		attrs = append(attrs, "until", until.UTC())
 	}

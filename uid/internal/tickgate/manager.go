@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync/atomic"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/holder"
+	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -25,12 +26,14 @@ type Manager struct {
 	wake     chan struct{}      // tells the renewer that a reservation is due
 	closing  <-chan struct{}    // closed by stop
 	stop     context.CancelFunc // ends the renewer
-	released chan error         // the result of the renewer's release; nil without a lease
+	released chan error         // the result of the renewer's release; nil if no renewer runs
+	leased   bool               // the first grant was a lease
 
 	// Written by the renewer.
 	window                    atomic.Pointer[window]
 	renewFailures, leasesLost atomic.Int64
-	holder                    holder.Holder
+	rollbacks                 atomic.Int64
+	quarantineEndMs           atomic.Int64
 
 	// Written by the generator.
 	wanted    atomic.Int64 // the next tick that callers will need
@@ -46,8 +49,8 @@ func Begin(ctx context.Context, cfg Config) (*Manager, *Gate, error) {
 		return nil, nil, err
 	}
 	m := r.manager
-	m.log.started(&cfg, r.held, m.clock.Now().UnixMilli())
-	if r.held.grant.Lease != nil {
+	m.log.started(&m.cfg, r.held, m.clock.Now().UnixMilli())
+	if m.leased || r.held.grant.Check != nil {
 		m.released = make(chan error, 1)
 		go func() { m.released <- r.run(lifetime) }()
 	}
@@ -64,7 +67,7 @@ type Past struct {
 
 // TakePast takes a worker ID that has never had a holder, from the store's floor to the present.
 func TakePast(ctx context.Context, cfg Config) (Past, error) {
-	cfg.Request.Unused, cfg.MaxLeadMs = true, NoLeadCap
+	cfg.Request.Unused, cfg.Lead = true, Lead{NoLeadCap, NoLeadCap}
 	present := time.Now() // before the reservation, which reaches past the tick in which it is made
 	r, lifetime, err := newRenewer(ctx, cfg)
 	if err != nil {
@@ -84,14 +87,21 @@ func TakePast(ctx context.Context, cfg Config) (Past, error) {
 // newRenewer returns a renewer that has its first window, and a context that Manager.stop cancels.
 func newRenewer(ctx context.Context, cfg Config) (*renewer, context.Context, error) {
 	if cfg.Assigner == nil {
-		return nil, nil, fmt.Errorf("%w: the assigner is nil; package assigner has Disposable, Leased and File", ErrInvalidConfig)
+		return nil, nil, fmt.Errorf("%w: the assigner is nil; use uidgen.Open, or one of package assigner", ErrInvalidConfig)
 	}
 	m := &Manager{cfg: cfg, wake: make(chan struct{}, 1)}
-	ctx = holder.With(ctx, &m.holder)
 	lifetime, stop := context.WithCancel(context.WithoutCancel(ctx))
-	m.closing, m.stop, m.log = lifetime.Done(), stop, newLogger(cfg.Logger, &m.holder)
+	m.closing, m.stop, m.log = lifetime.Done(), stop, newLogger(cfg.Logger)
 	m.clock = newClock(cfg.Now, cfg.MaxClockJump, m.log, m.closing)
-	m.holder.Now, m.holder.ReachMs, m.holder.Log = m.clock.Now, cfg.MaxLeadMs+cfg.MaxWait.Milliseconds(), m.log.Logger.Logger
+	m.cfg.maxLeadMs = cfg.Lead.OtherMs // never less than a lease allows, so no start is refused too soon
+
+	req := &m.cfg.Request
+	req.Now, req.Logger = m.clock.Now, m.log.Logger.Logger
+	req.OnRollback = func() { m.rollbacks.Add(1) }
+	req.OnQuarantine = func(end time.Time) { m.quarantineEndMs.Store(end.UnixMilli()) }
+	if reachMs := cfg.Lead.LeasedMs + cfg.MaxWait.Milliseconds(); reachMs < math.MaxInt64/int64(time.Millisecond) {
+		req.Reach = time.Duration(reachMs) * time.Millisecond
+	}
 
 	r := &renewer{manager: m}
 	if err := r.start(ctx); err != nil {
@@ -119,6 +129,9 @@ func (m *Manager) Wait(timeout time.Duration) error {
 	}
 	return nil
 }
+
+// Leased reports whether the generator started on a lease.
+func (m *Manager) Leased() bool { return m.leased }
 
 // Now reads the clock. It ignores a recent jump forward; see [Config].MaxClockJump.
 func (m *Manager) Now() time.Time { return m.clock.Now() }
@@ -152,6 +165,8 @@ type Stats struct {
 	Worker                     int64
 	Lead, Remaining            time.Duration
 	ReservedUntil              time.Time
+	QuarantineUntil            time.Time
+	Spare                      bool
 	RenewFailures, LeasesLost  int64
 	ClockBackwards, ClockJumps int64
 	StoreRollbacks             int64
@@ -166,9 +181,13 @@ func (m *Manager) Stats(lastUsed int64, now time.Time) Stats {
 		ReservedUntil:  window.until,
 		RenewFailures:  m.renewFailures.Load(),
 		LeasesLost:     m.leasesLost.Load(),
-		StoreRollbacks: m.holder.Rollbacks.Load(),
+		StoreRollbacks: m.rollbacks.Load(),
+		Spare:          window.spare,
 		ClockBackwards: m.clock.backwards.Load(),
 		ClockJumps:     m.clock.jumps.Load(),
+	}
+	if endMs := m.quarantineEndMs.Load(); endMs > max(now.UnixMilli(), 0) {
+		s.QuarantineUntil = unixms.Time(endMs)
 	}
 	if newest := m.cfg.Ticks.Start(lastUsed); lastUsed >= 0 && newest.After(now) {
 		s.Lead, s.Remaining = newest.Sub(now), end.Sub(newest)

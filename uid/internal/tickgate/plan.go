@@ -47,7 +47,7 @@ func (last sample) plan(m *Manager, first int64) plan {
 		forecastMs = int64(float64(borrowedMs) * float64(cover) / float64(max(elapsed, cover/maxGrowth)))
 	}
 	// Time beyond the permitted lead could not be used, so it is not asked for.
-	reachMs := max(p.fromMs, min(p.fromMs+forecastMs, nowMs+m.cfg.MaxLeadMs))
+	reachMs := max(p.fromMs, min(p.fromMs+forecastMs, nowMs+m.cfg.maxLeadMs))
 	ahead := max(horizon, cover-last.extra)
 	p.need = ticks.Start(min(ticks.From(reachMs+max(ahead.Milliseconds(), ticks.TickMs)), ticks.Count))
 	return p

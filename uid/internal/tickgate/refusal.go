@@ -2,14 +2,12 @@ package tickgate
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"time"
-)
 
-// ErrStore is wrapped by every error that a caller gets because of the worker store.
-var ErrStore = errors.New("the worker store")
+	"github.com/uidgen/uidgen/internal/retry"
+)
 
 var errNoAnswer = errors.New("it has not answered")
 
@@ -67,7 +65,7 @@ func (m *Manager) Err(r Refusal) error {
 	case Closed:
 		return ErrClosed
 	case ForStore:
-		return fmt.Errorf("uid: %w reserved no more time within %v: %w", ErrStore, m.cfg.MaxWait, r.storeErr())
+		return fmt.Errorf("uid: %w reserved no more time within %v: %w", retry.ErrStore, m.cfg.MaxWait, r.storeErr())
 	}
 	return nil
 }
@@ -77,15 +75,7 @@ func (r Refusal) storeErr() error { return cmp.Or(r.window.outage.err, errNoAnsw
 // Interrupted returns the error for a caller whose context ended with err during the refusal.
 func (r Refusal) Interrupted(err error) error {
 	if r.Reason == ForStore {
-		return fmt.Errorf("%w while waiting for %w: %w", err, ErrStore, r.storeErr())
+		return fmt.Errorf("%w while waiting for %w: %w", err, retry.ErrStore, r.storeErr())
 	}
 	return err
-}
-
-// withContext returns an error that wraps both err and the reason why ctx ended.
-func withContext(ctx context.Context, err error) error {
-	if errors.Is(err, ctx.Err()) {
-		return err
-	}
-	return fmt.Errorf("%w, after: %w", ctx.Err(), err)
 }

@@ -34,6 +34,8 @@ type heldGrant struct {
 	until  time.Time // the most that was granted; zero before the first reservation
 	sample sample
 	from   time.Time // for the log: when its IDs begin
+
+	checkedAt time.Time // when Grant.Check last returned; at first, when the grant was made
 }
 
 // take asks for a worker ID. If that is leased, take publishes no window; reserve does.
@@ -47,6 +49,9 @@ func (r *renewer) take(ctx context.Context) error {
 		return fmt.Errorf("uid: taking a worker ID: %w", err)
 	}
 
+	if m.window.Load() == nil && grant.Lease != nil { // the generator has not started, so nothing reads these yet
+		m.leased, cfg.maxLeadMs = true, cfg.Lead.LeasedMs
+	}
 	now, first := m.clock.Now(), cfg.FirstTick
 	switch {
 	case grant.Lease != nil && cfg.Request.Unused && grant.Lease.Start().Equal(time.Unix(0, 0)):
@@ -57,7 +62,7 @@ func (r *renewer) take(ctx context.Context) error {
 	case !grant.Disposable:
 		first = max(first, cfg.Ticks.At(now.UnixMilli())+1) // an earlier process may have used the present tick
 	}
-	r.held = &heldGrant{grant: grant, first: first, from: cfg.Ticks.Start(max(first, cfg.Ticks.At(now.UnixMilli())))}
+	r.held = &heldGrant{grant: grant, first: first, checkedAt: time.Now(), from: cfg.Ticks.Start(max(first, cfg.Ticks.At(now.UnixMilli())))}
 	if cfg.Request.Unused {
 		r.held.from = cfg.Ticks.Start(first)
 	}
@@ -91,13 +96,34 @@ func (r *renewer) reserve(ctx context.Context) error {
 		defer m.log.event("taken", h, until)
 	}
 	h.until, h.sample = Later(h.until, until), plan.granted(until)
-	next := window{worker: h.grant.ID, first: h.first, end: ticks.Count, until: h.until, renewAtMs: never}
+	next := window{worker: h.grant.ID, first: h.first, end: ticks.Count, spare: h.grant.Spare, until: h.until, renewAtMs: never}
 	if h.until.Before(ticks.End()) {
 		next.end = ticks.At(h.until.UnixMilli()) // rounded down, to whole ticks
 		next.renewAtMs = (plan.fromMs + ticks.StartMs(next.end) + 1) / 2
 	}
 	m.window.Store(&next)
 	return nil
+}
+
+// move replaces a spare worker ID by an ordinary one. The spare serves until the new one has a
+// window, so callers never wait. If anything fails, the holder keeps the spare.
+func (r *renewer) move(ctx context.Context) {
+	m, spare := r.manager, r.held
+	bounded, cancel := context.WithTimeout(ctx, minTimeouts[longTimeout])
+	defer cancel()
+	r.held = nil
+	err := r.take(bounded)
+	usable := err == nil && r.held.grant.Lease != nil && !r.held.grant.Spare && r.held.first <= m.cfg.Ticks.At(m.clock.Now().UnixMilli())+1
+	if !usable || r.reserve(bounded) != nil {
+		r.abandon(ctx)
+		r.held = spare
+		return
+	}
+	next := r.held
+	r.held = spare
+	_ = r.release(context.WithoutCancel(ctx), m.cfg.Admitted()) // if it fails, the longer reservation stands
+	r.held = next
+	m.cfg.Renewed()
 }
 
 // release gives the lease back, if there is one. lastUsed is the last tick that was or will be

@@ -8,7 +8,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -23,47 +22,65 @@ const (
 
 // start takes the first grant, and returns once it has a window.
 func (r *renewer) start(ctx context.Context) error {
-	var deadline time.Time
-	for failures := 1; ; failures++ {
+	_, err := retry.Await(ctx, r.manager.cfg.Request.Logger, func(ctx context.Context) (none struct{}, _ error) {
 		if r.held == nil {
-			// Assigners retry by themselves.
 			if err := r.take(ctx); err != nil || r.held.grant.Lease == nil {
-				return err
+				return none, err
 			}
 		}
-		if deadline.IsZero() {
-			deadline = time.Now().Add(retry.Limit)
-		}
 		_, err := r.renew(ctx)
-		if err == nil {
-			return nil
-		}
 		if errors.Is(err, worker.ErrLeaseLost) {
 			r.held = nil
 		}
-		wait := retry.Pause(failures, err)
-		if retry.IsPermanent(err) || errors.Is(err, errShortReservation) || time.Until(deadline) < wait {
-			r.abandon(ctx)
-			return err
+		if err == nil || retry.IsPermanent(err) || errors.Is(err, errShortReservation) {
+			return none, err
 		}
-		if pause(ctx.Done(), nil, wait); ctx.Err() != nil {
-			r.abandon(ctx)
-			return withContext(ctx, err)
-		}
+		return none, retry.Unavailable(err)
+	})
+	if err != nil {
+		r.abandon(ctx)
 	}
+	return err
 }
 
-// run renews and replaces leases until ctx ends, and then releases the last one.
+// run renews, checks and replaces grants until ctx ends, and then releases the last one.
 func (r *renewer) run(ctx context.Context) error {
 	m := r.manager
 	for ctx.Err() == nil {
-		if wait := r.untilDue(); wait > 0 {
-			pause(ctx.Done(), m.wake, wait)
-		} else {
+		switch step, check := r.untilDue(), r.untilCheck(); {
+		case step <= 0:
 			r.step(ctx)
+		case check <= 0:
+			r.check(ctx)
+		default:
+			pause(ctx.Done(), m.wake, min(step, check))
 		}
 	}
 	return r.release(context.WithoutCancel(ctx), m.lastUsed.Load())
+}
+
+// check calls Grant.Check, and does what that asks for.
+func (r *renewer) check(ctx context.Context) {
+	h := r.held
+	bounded, cancel := context.WithTimeout(ctx, minTimeouts[longTimeout])
+	defer cancel()
+	switch err := h.grant.Check(bounded); {
+	case errors.Is(err, worker.ErrDisplaced):
+		r.closeWindow()
+		r.manager.log.event("lost", h, r.manager.cfg.Ticks.Start(r.manager.cfg.Admitted()+1))
+		r.held = nil
+	case errors.Is(err, worker.ErrMove):
+		r.move(ctx)
+	}
+	h.checkedAt = time.Now()
+}
+
+// untilCheck returns how long it is until Grant.Check is due.
+func (r *renewer) untilCheck() time.Duration {
+	if h := r.held; h != nil && h.grant.Check != nil && h.grant.RenewEvery > 0 {
+		return h.grant.RenewEvery - time.Since(h.checkedAt)
+	}
+	return never
 }
 
 // step makes one attempt to renew or to replace the lease.
@@ -77,7 +94,7 @@ func (r *renewer) step(ctx context.Context) {
 	} else {
 		timedOut, err = r.renew(ctx)
 	}
-	if errors.Is(err, holder.ErrDisplaced) {
+	if errors.Is(err, worker.ErrDisplaced) {
 		r.closeWindow()
 	}
 	switch {
