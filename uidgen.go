@@ -34,85 +34,59 @@
 package uidgen
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/internal/store/address"
 	"github.com/uidgen/uidgen/internal/store/backend"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
-// Setup is what must be the same in every process, and so is kept in the store. The zero Setup
-// suits a new store that is the only one of its IDs.
-type Setup struct {
-	// Layout is the layout of the IDs. The default is [uid.Wide].
-	Layout uid.Layout `json:"layout,omitzero" yaml:"layout,omitempty"`
+// Setup is what must be the same in every process, and so is kept in the store.
+type Setup = lease.Setup
 
-	// FirstID and Count give the worker IDs to lease. No other store may lease them too. A Count
-	// of 0 means all from FirstID on that the layout holds.
-	FirstID int64 `json:"firstID,omitempty" yaml:"firstID,omitempty"`
-	Count   int64 `json:"count,omitempty" yaml:"count,omitempty"`
-
-	// After makes every ID larger than this one, such as the highest that an earlier generator
-	// issued. It is refused if its time is more than a minute ahead of the clock.
-	After uid.ID `json:"after,omitzero" yaml:"after,omitempty"`
-}
-
-// Init creates the store's tables or folder, and records the setup there.
-//
-// It can be run again, and by many at once. It never changes a layout, and a lower After changes
-// nothing. But do not call it on every start: it would take a store that has lost its data for a
-// new one, which [Open] alone refuses.
-//
-// Init can adopt a store that is in use, while older programs run on it. The Layout must then be
-// given. A range that takes in worker IDs which others may have used needs After, and those others
-// must have stopped. That holds for a wider range than the recorded one, and for the disposable
-// worker IDs in WORKER_NODE. Once a MySQL database is set up, it refuses disposable starts.
-//
-// A bad address or setup gives a [uid.ErrInvalidConfig], and another layout than the store's gives
-// a [worker.ErrLayoutMismatch].
+// Init creates the store's tables or folder, and records the setup there. Call it once, and not on
+// every start. [lease.Assigner.Init] has the rules. A bad address gives a [uid.ErrInvalidConfig].
 func Init(ctx context.Context, store string, setup Setup) error {
 	b, err := open(store, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = b.Close() }()
-	_, err = b.Init(ctx, backend.Setup(setup))
-	return wrap(err)
+	return b.Init(ctx, setup)
 }
 
 // A Generator is a cached generator that has its own connection to a store. It is safe for
 // concurrent use.
 type Generator struct {
 	*uid.CachedGenerator
-	store *Store
+	store *backend.Store
 }
 
-// Open leases a worker ID from a store that [Init] has set up, and returns a generator. ctx bounds
-// the start and nothing after it.
+// Open leases a worker ID from a store that [Init] has set up, and returns a generator. It is
+// [uid.NewCached] on that store: a zero Layout means the store's, and callers that want more IDs
+// than the layout's rate wait once the IDs are 2 s ahead of the clock.
 //
-// Three defaults differ from those of [uid.NewCached]. A zero Layout means the store's. A zero
-// MaxLead means 2 s, so an ID's time stays that close to the clock's. A nil RejectedTake means
-// [uid.WaitAtMaxLead], so callers that want more IDs than the layout's rate wait, and do not fail.
+// ctx bounds the start and nothing after it. While the store is unavailable, Open waits.
 func Open(ctx context.Context, store string, cfg uid.CachedConfig) (*Generator, error) {
-	s, err := connect(ctx, store, cfg.Layout, cfg.Logger)
+	b, err := open(store, cfg.Logger)
 	if err != nil {
 		return nil, err
 	}
-	cfg.Layout, cfg.MaxLead = s.layout, cmp.Or(cfg.MaxLead, backend.DefaultMaxLead)
-	if cfg.RejectedTake == nil {
-		cfg.RejectedTake = uid.WaitAtMaxLead
+	g := &Generator{store: b}
+	if err = b.SetUpLocal(ctx, cfg.Layout); err == nil {
+		g.CachedGenerator, err = uid.NewCached(ctx, b, cfg)
 	}
-	gen, err := uid.NewCached(ctx, s.backend, cfg)
 	if err != nil {
-		_ = s.Close()
+		_ = b.Close()
 		return nil, err
 	}
-	return &Generator{gen, s}, nil
+	return g, nil
 }
 
 // Close closes the generator, which gives its worker ID back, and then the connection. It may be
@@ -126,51 +100,39 @@ type Store struct {
 	layout  uid.Layout
 }
 
-// Connect opens a store that [Init] has set up. It takes no worker ID.
+// Connect opens a store that [Init] has set up, and waits for it as [Open] does. It takes no worker ID.
 func Connect(ctx context.Context, store string) (*Store, error) {
-	return connect(ctx, store, uid.Layout{}, nil)
-}
-
-func connect(ctx context.Context, store string, want uid.Layout, log *slog.Logger) (*Store, error) {
-	b, err := open(store, log)
+	b, err := open(store, nil)
 	if err != nil {
 		return nil, err
 	}
-	layout, err := b.SetUpLayout(ctx, want)
+	s := &Store{backend: b}
+	s.layout, err = retry.Await(ctx, slog.Default(), b.Layout)
 	if err != nil {
 		_ = b.Close()
-		return nil, wrap(err)
+		return nil, err
 	}
-	return &Store{b, layout}, nil
+	return s, nil
 }
 
-// Layout returns the store's layout, which a generator on it must be given.
+// Layout returns the store's layout.
 func (s *Store) Layout() uid.Layout { return s.layout }
+
+// StoreLayout implements [worker.LayoutSource]. Generators call it.
+func (s *Store) StoreLayout(ctx context.Context) (string, error) { return s.backend.StoreLayout(ctx) }
 
 // Assign leases a worker ID from the store's range. Generators call it.
 func (s *Store) Assign(ctx context.Context, req worker.Request) (worker.Grant, error) {
-	// The store may have lost its setup, and with it its range, since Connect.
-	if _, err := s.backend.SetUpLayout(ctx, s.layout); err != nil {
-		return worker.Grant{}, wrap(err)
-	}
 	return s.backend.Assign(ctx, req)
 }
 
 // Close closes the connection. Close the generators that use it first.
-func (s *Store) Close() error { return wrap(s.backend.Close()) }
+func (s *Store) Close() error { return s.backend.Close() }
 
 func open(store string, log *slog.Logger) (*backend.Store, error) {
 	a, err := address.Parse(store)
 	if err != nil {
-		return nil, wrap(backend.Invalid(err))
+		return nil, fmt.Errorf("%w: %w", uid.ErrInvalidConfig, err)
 	}
-	b, err := backend.Open(a, backend.Options{MustExist: true, Logger: log})
-	return b, wrap(err)
-}
-
-func wrap(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("uidgen: %w", err)
+	return backend.Open(a, lease.Config{Logger: log})
 }

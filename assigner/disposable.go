@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/internal/store/mysqlstore"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -35,18 +34,17 @@ type DisposableConfig struct {
 }
 
 // Disposable grants a new worker ID on every start, by inserting a WORKER_NODE row
-// as Baidu's uid-generator does. It can share the table with Java services and with
-// [Leased]. It needs only the INSERT right, and records no layout. If it may read the
-// lease table, it passes over a worker ID that a range has leased, and warns of that, of
-// another layout, and of a shortage of worker IDs. It also refuses a database that
-// uidgen.Init has set up for leases.
+// as Baidu's uid-generator does. It can share the table with Java services. It needs
+// only the INSERT right, and records no layout. It refuses a database that has been set up for leases.
 //
 // It is safe for concurrent use. A generator needs the database only to start.
 type Disposable struct{ store *mysqlstore.Store }
 
 // NewDisposable checks cfg. It does not contact the database.
 func NewDisposable(db *sql.DB, cfg DisposableConfig) (*Disposable, error) {
-	store, err := mysqlstore.New(db, mysqlstore.Config(cfg))
+	store, err := mysqlstore.New(db, mysqlstore.Config{
+		Table: cfg.Table, LeaseTable: cfg.LeaseTable, Host: cfg.Host, Port: cfg.Port, AllowUnsafeFlush: cfg.AllowUnsafeFlush, Logger: cfg.Logger,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("assigner: %w", err)
 	}
@@ -61,6 +59,5 @@ func (d *Disposable) Assign(ctx context.Context, req worker.Request) (worker.Gra
 	if err != nil {
 		return worker.Grant{}, fmt.Errorf("assigner: %w", err)
 	}
-	holder.From(ctx).Host.Store(new(d.store.Host()))
-	return worker.Grant{ID: id, Disposable: true}, nil
+	return worker.Grant{ID: id, Disposable: true, Host: d.store.Host()}, nil
 }

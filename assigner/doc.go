@@ -5,11 +5,10 @@
 // a store's address. Use this package to get a disposable worker ID, to use a connection pool of
 // your own, or to link no driver but MySQL's. Pass one of these to uid.NewCached or uid.NewDefault:
 //
-//   - [Disposable] takes a new worker ID from the WORKER_NODE table at every start, and needs
-//     MySQL only then. It works until the layout's worker IDs are used up.
-//   - [Leased] leases a worker ID from the WORKER_NODE_LEASE table, and later processes reuse it.
-//     Choose it where processes start often, or where the layout has few worker IDs.
-//   - [File] does the same among the processes of one machine, with no server.
+//   - [NewLeased] leases a worker ID from the WORKER_NODE_LEASE table, and later processes reuse it.
+//   - [NewFile] does the same among the processes of one machine, with no server.
+//   - [NewDisposable] takes a new worker ID from the WORKER_NODE table at every start, as Baidu's
+//     uid-generator does. It works until the layout's worker IDs are used up.
 //   - [Static] gives a fixed worker ID. Only the default generator accepts it.
 //
 // Package schema creates the tables. Importing this package registers the "mysql"

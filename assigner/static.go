@@ -8,8 +8,8 @@ import (
 )
 
 // Static returns an assigner that always grants id. IDs can repeat if two processes
-// use it at once, or if one restarts with its clock set back; a [File] with a Count
-// of 1 guards against both. The cached generator and a backfill refuse a static ID.
+// use it at once, or if one restarts with its clock set back; a lease
+// guards against both. The cached generator and a backfill refuse a static ID.
 func Static(id int64) worker.Assigner {
 	return worker.AssignerFunc(func(_ context.Context, req worker.Request) (worker.Grant, error) {
 		if id < 0 || id > req.MaxID {
@@ -17,7 +17,7 @@ func Static(id int64) worker.Assigner {
 		}
 		if req.Unused {
 			return worker.Grant{}, fmt.Errorf("assigner: %w: a static worker ID may have been used before, and an unused one is needed; "+
-				"use a Disposable, Leased or File assigner", worker.ErrExhausted)
+				"use a leased or a disposable one", worker.ErrExhausted)
 		}
 		return worker.Grant{ID: id}, nil
 	})

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -16,6 +17,35 @@ type Node struct {
 	Host      string
 	Port      string
 	Container bool // false on an actual machine
+}
+
+// maxLabel is the width of HOST_NAME and PORT in MySQL.
+const maxLabel = 64
+
+// With returns n with a config's Host and Port, where it gives them. Each must have at most 64
+// printable ASCII characters.
+func (n Node) With(host, port string) (Node, error) {
+	n.Host, n.Port = cmp.Or(host, fit(n.Host)), cmp.Or(port, fit(n.Port))
+	return n, errors.Join(checkLabel("Host", host), checkLabel("Port", port))
+}
+
+// fit makes detected text fit a column of any character set. The text only helps
+// people find a process, so it must not stop a start.
+func fit(s string) string {
+	s = strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}, s)
+	return s[:min(len(s), maxLabel)]
+}
+
+func checkLabel(field, s string) error {
+	if fit(s) != s {
+		return fmt.Errorf("%s is %q; want at most %d printable ASCII characters", field, s, maxLabel)
+	}
+	return nil
 }
 
 // Describe returns the description of this process. It works without a network.

@@ -54,28 +54,13 @@ type Config struct {
 	// number of seconds, rounded up.
 	TTL time.Duration `json:"ttl" yaml:"ttl"`
 
-	// FirstID and Count give the worker IDs to lease. Nothing but this ID space may hand
-	// them out. A Count of 0 means all that the layout holds.
-	// On a store that uidgen.Init has set up, the default is the store's range, and a
-	// range that leaves it is refused.
-	FirstID int64 `json:"firstID" yaml:"firstID"`
-	Count   int64 `json:"count" yaml:"count"`
-
-	// NotBefore says that the worker IDs may have been used before this instant, so no
-	// lease starts earlier. It is stored with each claim, and so binds later holders too.
-	NotBefore time.Time `json:"notBefore,omitzero" yaml:"notBefore,omitempty"`
-
-	// MustExist refuses a store that has no layout record, and writes nothing to it. Set it
-	// once the store is in use, so that a store that was emptied, or the wrong one, stops a start.
-	MustExist bool `json:"mustExist,omitempty" yaml:"mustExist,omitempty"`
-
 	// Host and Port describe the holder to people who read the Lease. Each has at most 64
 	// printable ASCII characters. In a pod, the default Host is the pod's name.
 	Host string `json:"host" yaml:"host"`
 	Port string `json:"port" yaml:"port"`
 
-	// Logger gets a warning if the ID space is new, or if this machine's clock is far from
-	// the API server's. The default is [slog.Default].
+	// Logger gets a warning if this machine's clock is far from the API server's.
+	// The default is [slog.Default].
 	Logger *slog.Logger `json:"-" yaml:"-"`
 }
 
@@ -89,8 +74,5 @@ func New(cfg Config) (*lease.Assigner, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubernetes: %w", err)
 	}
-	return lease.New(store, lease.Config{
-		TTL: cfg.TTL, FirstID: cfg.FirstID, Count: cfg.Count, NotBefore: cfg.NotBefore, MustExist: cfg.MustExist,
-		Host: cfg.Host, Port: cfg.Port, Logger: cfg.Logger,
-	})
+	return lease.New(store, lease.Config{TTL: cfg.TTL, Host: cfg.Host, Port: cfg.Port, Logger: cfg.Logger})
 }

@@ -37,21 +37,6 @@ type Config struct {
 	// It is 1 ms to 24 h, and the default is 1 min. Uniqueness does not depend on it.
 	TTL time.Duration `json:"ttl" yaml:"ttl"`
 
-	// FirstID and Count give the worker IDs to lease. Nothing but this table may hand
-	// them out. A Count of 0 means all from FirstID on that the layout holds.
-	// On a store that uidgen.Init has set up, the default is the store's range, and a
-	// range that leaves it is refused.
-	FirstID int64 `json:"firstID" yaml:"firstID"`
-	Count   int64 `json:"count" yaml:"count"`
-
-	// NotBefore says that the worker IDs may have been used before this instant, so no
-	// lease starts earlier.
-	NotBefore time.Time `json:"notBefore,omitzero" yaml:"notBefore,omitempty"`
-
-	// MustExist refuses a store that has no layout record, and writes nothing to it. Set it
-	// once the store is in use, so that a store that was emptied, or the wrong one, stops a start.
-	MustExist bool `json:"mustExist,omitempty" yaml:"mustExist,omitempty"`
-
 	// Host and Port describe this process in the table, for people, in at most 64
 	// printable ASCII characters each. The defaults come from worker.Describe.
 	Host string `json:"host" yaml:"host"`
@@ -76,10 +61,7 @@ func New(db *sql.DB, cfg Config) (*lease.Assigner, error) {
 	if err != nil {
 		return nil, fmt.Errorf("postgres: %w", err)
 	}
-	return lease.New(store, lease.Config{
-		TTL: cfg.TTL, FirstID: cfg.FirstID, Count: cfg.Count, NotBefore: cfg.NotBefore, MustExist: cfg.MustExist,
-		Host: cfg.Host, Port: cfg.Port, Logger: cfg.Logger,
-	})
+	return lease.New(store, lease.Config{TTL: cfg.TTL, Host: cfg.Host, Port: cfg.Port, Logger: cfg.Logger})
 }
 
 // Apply creates the table worker_node_lease if it is missing, which needs CREATE on the

@@ -3,9 +3,7 @@ package main
 // Flags that several subcommands share.
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -15,7 +13,7 @@ import (
 )
 
 type layoutFlag struct {
-	Layout uid.Layout `placeholder:"L" help:"A preset (standard, wide, baidu, twitter, genidjs, mini) or a form like 41/10/12/1ms@2020-01-01T00:00:00Z. Default: that of --store, else standard."`
+	Layout uid.Layout `placeholder:"L" help:"A preset (milli, wide, standard, baidu, twitter, genidjs, mini) or a form like 41/10/12/1ms@2020-01-01T00:00:00Z. Default: the store's, or standard for disposable worker IDs."`
 }
 
 func (f layoutFlag) given() bool { return f.Layout.TimeBits != 0 }
@@ -29,14 +27,14 @@ func (f layoutFlag) layout() uid.Layout {
 
 type generatorFlags struct {
 	layoutFlag
-	Generator        *word          `enum:"cached,default" placeholder:"KIND" help:"cached borrows future time; default never runs ahead of the clock. Default: cached, except with a static worker ID."`
-	MaxWait          time.Duration  `default:"3s" help:"Longest wait for a clock that is behind, or for the store."`
-	MaxClockJump     time.Duration  `default:"24h" help:"A larger forward step of the clock is believed only after ten minutes; -1s for no limit."`
-	After            uid.ID         `placeholder:"ID" help:"Issue only IDs above this one, such as the highest that you have stored."`
-	BoostPower       int            `default:"3" help:"Cached: the ring holds 2^N ticks, 1 to 16."`
-	PaddingFactor    int            `default:"50" help:"Cached: refill below this percentage, 1 to 99."`
-	ScheduleInterval time.Duration  `placeholder:"DURATION" help:"Cached: how often to drop past ticks; -1s for never. Default: the layout's tick, kept between 10ms and 1s."`
-	MaxLead          *time.Duration `placeholder:"DURATION" help:"Cached: how far IDs may run ahead of the clock; 0 for no cap. Default: ${maxLead}."`
+	Generator        *word         `enum:"cached,default" placeholder:"KIND" help:"cached borrows future time; default never runs ahead of the clock. Default: cached."`
+	MaxWait          time.Duration `default:"3s" help:"Longest wait for a clock that is behind, or for the store."`
+	MaxClockJump     time.Duration `default:"24h" help:"A larger forward step of the clock is believed only after ten minutes; -1s for no limit."`
+	After            uid.ID        `placeholder:"ID" help:"Issue only IDs above this one, such as the highest that you have stored."`
+	BoostPower       int           `default:"3" help:"Cached: the ring holds 2^N ticks, 1 to 16."`
+	PaddingFactor    int           `default:"50" help:"Cached: refill below this percentage, 1 to 99."`
+	ScheduleInterval time.Duration `placeholder:"DURATION" help:"Cached: how often to drop past ticks; -1s for never. Default: the layout's tick, kept between 10ms and 1s."`
+	MaxLead          time.Duration `placeholder:"DURATION" help:"Cached: how far IDs may run ahead of the clock. Default: ${maxLead}."`
 }
 
 func (g generatorFlags) Validate(ctx *kong.Context) error { return refuseBlankLayout(ctx, g.Layout) }
@@ -50,26 +48,17 @@ func refuseBlankLayout(ctx *kong.Context, l uid.Layout) error {
 	return nil
 }
 
-// defaultMaxLead sets the cap, unless the flag or an earlier call has.
-func (g *generatorFlags) defaultMaxLead(d time.Duration) { g.MaxLead = cmp.Or(g.MaxLead, &d) }
-
 // use runs f on a generator, and closes it.
 func (g generatorFlags) use(ctx context.Context, a worker.Assigner, onEmpty func(uid.Rejection) error, f func(uid.Generator) error) error {
-	_, static := a.(staticID)
-	if static && g.Generator.is("cached") {
-		return usageError{errors.New("--assigner static remembers nothing, so a restart would repeat the cached generator's borrowed time; " +
-			"drop --generator cached, or use --assigner file")}
-	}
-	g.defaultMaxLead(0)
 	var gen uid.Generator
 	var err error
-	if static || g.Generator.is("default") {
+	if g.Generator.is("default") {
 		gen, err = uid.NewDefault(ctx, a, uid.Config{Layout: g.Layout, MaxWait: g.MaxWait, MaxClockJump: g.MaxClockJump, After: g.After})
 	} else {
 		gen, err = uid.NewCached(ctx, a, uid.CachedConfig{
 			Layout: g.Layout, MaxWait: g.MaxWait, MaxClockJump: g.MaxClockJump, After: g.After,
 			BoostPower: g.BoostPower, PaddingFactor: g.PaddingFactor, ScheduleInterval: g.ScheduleInterval,
-			MaxLead: *g.MaxLead, RejectedTake: onEmpty,
+			MaxLead: g.MaxLead, RejectedTake: onEmpty,
 		})
 	}
 	if err != nil {

@@ -22,8 +22,8 @@ import (
 
 type cli struct {
 	Init    initCmd    `cmd:"" help:"Set up a store of worker IDs, once."`
-	Next    nextCmd    `cmd:"" set:"maxLead=2s with --store, else no cap" help:"Print new IDs."`
-	Serve   serveCmd   `cmd:"" set:"maxLead=2s with --store, else 24h" help:"Serve IDs and metrics over HTTP."`
+	Next    nextCmd    `cmd:"" set:"maxLead=2s, or no cap with --disposable" help:"Print new IDs."`
+	Serve   serveCmd   `cmd:"" set:"maxLead=2s, or 24h with --disposable" help:"Serve IDs and metrics over HTTP."`
 	Parse   parseCmd   `cmd:"" help:"Split IDs into time, worker and sequence."`
 	Bounds  boundsCmd  `cmd:"" help:"Print the ID range of a time range."`
 	Workers workersCmd `cmd:"" help:"Show a store's range, floor and worker IDs."`
@@ -63,8 +63,7 @@ func newParser(c *cli) *kong.Kong {
 	return kong.Must(c, append(decimalNumbers(),
 		kong.Name("uidgen"), kong.Vars{"version": versionLine()}, kong.WithHyphenPrefixedParameters(true),
 		kong.DefaultEnvars("UIDGEN"), kong.PostBuild(shareFormat),
-		kong.Groups{"older": "Older flags, for use without --store:"},
-		kong.Description("Unique, time-ordered 64-bit IDs. Example: uidgen next -n 3 | uidgen parse"))...)
+		kong.Description("Unique, time-ordered 64-bit IDs. Example: uidgen next --store local -n 3"))...)
 }
 
 func run() int {

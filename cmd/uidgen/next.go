@@ -46,12 +46,12 @@ func (c *nextCmd) Run(ctx context.Context) error {
 	if !c.Verbose {
 		logFrom(slog.LevelWarn)
 	}
-	return c.Workers.with(ctx, &c.Generator, func(a worker.Assigner) error {
-		shard, err := batch.NewShard(c.Shard, c.Shards, c.Generator.layout())
-		if err != nil {
-			return usageError{fmt.Errorf("--shard and --shards, or UIDGEN_SHARD and UIDGEN_SHARDS: %w", err)}
-		}
+	return c.Workers.with(ctx, c.Generator.Layout, func(a worker.Assigner) error {
 		return c.Generator.use(ctx, a, uid.WaitAtMaxLead, func(g uid.Generator) error {
+			shard, err := batch.NewShard(c.Shard, c.Shards, g.Layout())
+			if err != nil {
+				return usageError{fmt.Errorf("--shard and --shards, or UIDGEN_SHARD and UIDGEN_SHARDS: %w", err)}
+			}
 			return interruptible(ctx, func() error { return c.print(ctx, g, batch.Batch{Shard: shard, Left: c.Count}) })
 		})
 	})

@@ -30,9 +30,8 @@ type parseCmd struct {
 	KeyFile       setting `placeholder:"FILE" help:"Also read public IDs, with the keys in this file: one a line, in hexadecimal."`
 	Prefix        setting `placeholder:"PREFIX" help:"Also print each ID's public ID, with this prefix, such as ord, and the first key of --key-file."`
 
-	keys          [][]byte
-	codec         *publicid.Codec // of --prefix, or nil
-	storeVariable string          // one that is set and names a store, or ""
+	keys  [][]byte
+	codec *publicid.Codec // of --prefix, or nil
 }
 
 func (*parseCmd) Help() string {
@@ -44,14 +43,7 @@ Example:
 }
 
 // Validate is called by kong, which makes its error one of usage.
-func (c *parseCmd) Validate() error {
-	for _, name := range []string{"UIDGEN_ASSIGNER", "UIDGEN_KUBE_NAME", "UIDGEN_DSN_FILE", "UIDGEN_DSN"} {
-		if unquote(os.Getenv(name)) != "" {
-			c.storeVariable = name
-		}
-	}
-	return c.preparePublicIDs()
-}
+func (c *parseCmd) Validate() error { return c.preparePublicIDs() }
 
 // shieldNegativeIDs keeps "parse -123" from being read as a flag, by a space that is trimmed later.
 func shieldNegativeIDs(args []string) []string {
@@ -80,7 +72,6 @@ func (c *parseCmd) run(stdin io.Reader, stdout, stderr io.Writer) error {
 		return err
 	}
 	bad, notedRounding := 0, false
-	trustLayout := c.given()
 	emit := func(place string, n int, text string) error {
 		p, err := c.split(text)
 		if errors.Is(err, errBlank) {
@@ -98,15 +89,7 @@ func (c *parseCmd) run(stdin io.Reader, stdout, stderr io.Writer) error {
 				return err
 			}
 		}
-		if trustLayout {
-			return nil
-		}
-		doubt := c.doubt(p)
-		if doubt == "" {
-			return nil
-		}
-		trustLayout = true // one note is enough
-		return say(place, n, "the standard layout is assumed, "+doubt+"; if the ID has another layout, name it, as in --layout twitter")
+		return nil
 	}
 
 	var err error
@@ -121,17 +104,6 @@ func (c *parseCmd) run(stdin io.Reader, stdout, stderr io.Writer) error {
 		err = fmt.Errorf("could not parse %d of the IDs", bad)
 	}
 	return err
-}
-
-// doubt says why the standard layout, which gave p, may be the wrong one, or returns "".
-func (c *parseCmd) doubt(p uid.Parts) string {
-	switch {
-	case time.Until(p.Time) > 24*time.Hour:
-		return "and gives a time over a day ahead"
-	case c.storeVariable != "": // users expect the store's layout, as "workers" shows it
-		return "since parse does not ask the store of " + c.storeVariable
-	}
-	return ""
 }
 
 func (c *parseCmd) split(text string) (uid.Parts, error) {

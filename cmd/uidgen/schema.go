@@ -8,13 +8,13 @@ import (
 	"github.com/uidgen/uidgen/internal/store/address"
 	"github.com/uidgen/uidgen/internal/store/backend"
 	"github.com/uidgen/uidgen/schema"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 type schemaCmd struct {
 	Apply   bool  `help:"Create the tables that the database lacks."`
 	Dialect *word `enum:"mysql,postgres,postgresql" placeholder:"KIND" help:"mysql or postgres. Default: that of the store, else mysql."`
-	addressFlags
-	databaseFlags `group:"older"`
+	storeFlags
 }
 
 func (*schemaCmd) Help() string {
@@ -30,12 +30,9 @@ func (c *schemaCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return usageError{err}
 	}
-	nodes, leases := tableNames(a)
-	text, err := schema.SQLNamed(nodes, leases)
-	done := nodes + " and " + leases + " are in place"
+	text, err := schema.SQLNamed(a.Table, a.LeaseTable)
 	if a.Kind == address.PostgreSQL {
-		text, err = postgres.SQLNamed(leases)
-		done = leases + " is in place"
+		text, err = postgres.SQLNamed(a.LeaseTable)
 	}
 	if err != nil {
 		return usageError{err}
@@ -44,37 +41,30 @@ func (c *schemaCmd) Run(ctx context.Context) error {
 		_, err := fmt.Print(text)
 		return err
 	}
-	return withStore(a, backend.Options{}, func(s *backend.Store) error {
-		if err := s.CreateTables(ctx); err != nil {
+	return c.withStore(lease.Config{}, func(s *backend.Store) error {
+		if err := s.Records.(lease.Creator).Create(ctx); err != nil {
 			return err
 		}
-		_, err := fmt.Println(done)
+		_, err := fmt.Println("The schema is in place.")
 		return err
 	})
 }
 
-// target returns the database, or only its kind and its tables if it is not needed.
+// target returns the database, or only its kind if it is not needed.
 func (c *schemaCmd) target() (a address.Address, err error) {
 	dialect := address.MySQL
 	if c.Dialect != nil && !c.Dialect.is("mysql") {
 		dialect = address.PostgreSQL
 	}
-	switch {
-	case !c.Apply && (c.Dialect != nil || !c.dsn().set()) && !c.hasAddress():
-		return c.tables(dialect)
-	case !c.hasAddress():
-		a, err = c.database()
-	default:
-		if a, err = c.address(); err == nil {
-			err = c.checkAgainst(a)
-		}
+	if !c.Apply && !c.hasStore() {
+		return address.Address{Kind: dialect}, nil
 	}
-	switch {
+	switch a, err = c.address(); {
 	case err != nil:
-	case a.DSN == "":
+	case a.Kind != address.MySQL && a.Kind != address.PostgreSQL:
 		err = fmt.Errorf("a store in %s needs no schema; `uidgen init` sets it up", a.Kind)
 	case c.Dialect != nil && dialect != a.Kind:
-		err = fmt.Errorf("the DSN is not for %s; drop --dialect", *c.Dialect)
+		err = fmt.Errorf("the address is not for %s; drop --dialect", *c.Dialect)
 	}
 	return a, err
 }

@@ -32,7 +32,7 @@ const (
 
 type serveCmd struct {
 	Listen        string `placeholder:"HOST:PORT" help:"Where to listen; :8543 is every interface. Default: 127.0.0.1 on port PORT from the environment, else 8543."`
-	WaitAtMaxLead *bool  `help:"Cached: at --max-lead a request for one ID waits for the next tick, and does not get a 503. Default: true with --store."`
+	WaitAtMaxLead *bool  `help:"Cached: at --max-lead a request for one ID waits for the next tick, and does not get a 503. Default: true, except with --disposable."`
 
 	Generator generatorFlags `embed:"" group:"Generator:"`
 	Workers   assignerFlags  `embed:""`
@@ -41,10 +41,9 @@ type serveCmd struct {
 func (*serveCmd) Help() string {
 	return `Answers /, /ids?count=N, /api/snowflake/get/{key}, /parse/{id}, /layout, /healthz, /livez and /metrics. It has no authentication. On SIGTERM or Ctrl-C it finishes its requests, releases its lease and exits with 0.
 
-Examples, the second in place of genid.js:
+Example:
 
-	uidgen serve --store postgres://app:secret@db/ids --listen :8543
-	uidgen serve --layout genidjs --worker-id 1 --state-dir ./genidjs-state`
+	uidgen serve --store postgres://app:secret@db/ids --listen :8543`
 }
 
 // Validate runs while the flags are parsed, so its error counts as bad usage.
@@ -64,12 +63,14 @@ func (c *serveCmd) Run(ctx context.Context) error {
 		return fmt.Errorf("%w; choose another address with --listen HOST:PORT or PORT", err)
 	}
 	defer func() { _ = listener.Close() }()
-	var atMaxLead func(uid.Rejection) error
-	if *cmp.Or(c.WaitAtMaxLead, &c.Workers.chosen.byAddress) {
+	atMaxLead := func(r uid.Rejection) error { return fmt.Errorf("%w (%w)", r.Cause, uid.ErrBufferEmpty) }
+	if *cmp.Or(c.WaitAtMaxLead, new(!c.Workers.Disposable)) {
 		atMaxLead = uid.WaitAtMaxLead
 	}
-	err = c.Workers.with(ctx, &c.Generator, func(a worker.Assigner) error {
-		c.Generator.defaultMaxLead(24 * time.Hour)
+	if c.Workers.Disposable {
+		c.Generator.MaxLead = cmp.Or(c.Generator.MaxLead, 24*time.Hour)
+	}
+	err = c.Workers.with(ctx, c.Generator.Layout, func(a worker.Assigner) error {
 		return c.Generator.use(ctx, a, atMaxLead, func(g uid.Generator) error { return serve(ctx, listener, g) })
 	})
 	if ctx.Err() != nil {

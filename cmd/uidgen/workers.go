@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -12,12 +13,12 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/internal/store/backend"
-	"github.com/uidgen/uidgen/internal/store/roster"
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/store/mysqlstore"
 	"github.com/uidgen/uidgen/internal/text/human"
+	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 type workersCmd struct {
@@ -25,8 +26,6 @@ type workersCmd struct {
 	Newest int  `default:"20" help:"How many disposable worker IDs to list, and how many free ones in text."`
 	Format word `enum:"text,json" default:"text" help:"text, or json, which has every lease."`
 	storeFlags
-
-	chosen store
 }
 
 func (*workersCmd) Help() string {
@@ -37,25 +36,21 @@ Example:
 	uidgen workers --store mysql://app:secret@db/ids`
 }
 
-func (c *workersCmd) Validate() (err error) {
-	switch {
-	case c.Newest < 0:
+func (c *workersCmd) Validate() error {
+	if c.Newest < 0 {
 		return fmt.Errorf("--newest is %d; want 0 or more", c.Newest)
-	case c.Assigner.is("static"):
-		return fmt.Errorf("%w, so there is nothing to list", errNoStore)
 	}
-	c.chosen, err = c.store(false)
-	return err
+	return nil
 }
 
 // A census is what the command prints.
 type census struct {
-	Layout  uid.Layout        `json:"layout"`
-	Range   *idRange          `json:"range,omitempty"` // of a store that is set up
-	Floor   time.Time         `json:"floor,omitzero"`
-	Used    int64             `json:"used"`
-	Total   int64             `json:"total"`
-	Workers []assigner.Worker `json:"workers"`
+	Layout  uid.Layout  `json:"layout"`
+	Range   *idRange    `json:"range,omitempty"` // of a store that is set up
+	Floor   time.Time   `json:"floor,omitzero"`
+	Used    int64       `json:"used"`
+	Total   int64       `json:"total"`
+	Workers []workerRow `json:"workers"`
 }
 
 type idRange struct {
@@ -63,14 +58,21 @@ type idRange struct {
 	Count int64 `json:"count"`
 }
 
+// A workerRow is one worker ID, with its last holder.
+type workerRow struct {
+	ID    int64  `json:"id"`
+	State string `json:"state"` // disposable, held, free or retired
+	Host  string `json:"host,omitempty"`
+	Port  string `json:"port,omitempty"`
+
+	Started       time.Time `json:"started,omitzero"`       // of a disposable ID
+	Expires       time.Time `json:"expires,omitzero"`       // of a held lease, by the store's clock
+	ReservedUntil time.Time `json:"reservedUntil,omitzero"` // of a lease
+}
+
 func (c *workersCmd) Run(ctx context.Context) error {
-	c.chosen.AllowUnsafeFlush = true // nothing is written
-	return withStore(c.chosen.Address, backend.Options{}, func(s *backend.Store) error {
-		found, err := s.Survey(ctx, c.Newest)
-		if err != nil {
-			return err
-		}
-		all, err := c.count(found)
+	return c.withStore(lease.Config{}, func(s *backend.Store) error {
+		all, err := c.count(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -82,38 +84,57 @@ func (c *workersCmd) Run(ctx context.Context) error {
 	})
 }
 
-func (c *workersCmd) count(found backend.Survey) (all census, err error) {
-	all = census{Floor: roster.Time(found.FloorMs), Used: found.Counter, Workers: []assigner.Worker{}}
-	if all.Layout, err = c.agreeWith(found.Layout); err != nil {
+func (c *workersCmd) count(ctx context.Context, s *backend.Store) (all census, err error) {
+	state, err := s.State(ctx)
+	if err != nil {
 		return all, err
 	}
-	switch all.Total = 1 << all.Layout.WorkerBits; {
-	case found.IsSetUp():
-		all.Range, all.Total, all.Used = (*idRange)(&found.Setup), found.Setup.Count, 0
-	case found.Layout == "" && !c.given():
-		note("the store records no layout, so the standard one is assumed; if you use another, give --layout")
-	case found.Layout != "" && found.Counter >= all.Total: // it is used up, or serves another layout
-		note("the counter, at %d, is past this layout's worker IDs, so only leases are counted", found.Counter)
-		all.Used = 0
+	all = census{Floor: state.Floor, Workers: []workerRow{}}
+	if all.Layout, err = c.agreeWith(state.Layout); err != nil {
+		return all, err
 	}
-	counted := all.Used
+	var found mysqlstore.Survey
+	if tables, ok := s.Records.(*mysqlstore.Store); ok {
+		found, err = tables.Survey(ctx, c.Newest)
+	} else {
+		found.Leases, err = s.Records.List(ctx, 0, math.MaxInt64, math.MaxInt32)
+	}
+	if all.Total, all.Used = 1<<all.Layout.WorkerBits, found.Counter; state.Count > 0 {
+		all.Range, all.Total, all.Used = &idRange{state.FirstID, state.Count}, state.Count, 0
+	}
 	for _, r := range found.Leases {
-		all.Workers = append(all.Workers, assigner.Worker(roster.Describe[assigner.State](r)))
-		if inRange := !found.IsSetUp() || found.Setup.First <= r.ID && r.ID <= found.Setup.Max(); inRange && (r.ID < 1 || r.ID > counted) {
+		if r.ID == lease.LayoutID {
+			continue
+		}
+		w := workerRow{ID: r.ID, State: "free", Host: r.Host, Port: r.Port, ReservedUntil: storedTime(r.ReservedUntilMs)}
+		if r.Retired() {
+			w.State = "retired"
+		} else if r.Held() {
+			w.State, w.Expires = "held", r.Expires.UTC()
+		}
+		if all.Workers = append(all.Workers, w); state.FirstID <= r.ID && r.ID < state.FirstID+state.Count {
 			all.Used++
 		}
 	}
 	for _, n := range found.Disposable {
-		all.Workers = append(all.Workers, assigner.Worker(roster.DescribeDisposable[assigner.State](n)))
+		all.Workers = append(all.Workers, workerRow{ID: n.ID, State: "disposable", Host: n.Host, Port: n.Port, Started: storedTime(n.StartedMs)})
 	}
-	slices.SortFunc(all.Workers, func(a, b assigner.Worker) int { return cmp.Compare(a.ID, b.ID) })
-	return all, nil
+	slices.SortFunc(all.Workers, func(a, b workerRow) int { return cmp.Compare(a.ID, b.ID) })
+	return all, err
+}
+
+// storedTime reads Unix milliseconds from a store, where 0 means none.
+func storedTime(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return unixms.Time(ms)
 }
 
 // text lists no more than mostFree free worker IDs: those that are reserved furthest.
 func (c census) text(mostFree int) string {
-	free := slices.DeleteFunc(slices.Clone(c.Workers), func(w assigner.Worker) bool { return w.State != assigner.StateFree })
-	slices.SortStableFunc(free, func(a, b assigner.Worker) int { return b.ReservedUntil.Compare(a.ReservedUntil) })
+	free := slices.DeleteFunc(slices.Clone(c.Workers), func(w workerRow) bool { return w.State != "free" })
+	slices.SortStableFunc(free, func(a, b workerRow) int { return b.ReservedUntil.Compare(a.ReservedUntil) })
 	hidden := make(map[int64]bool)
 	for _, w := range free[min(mostFree, len(free)):] {
 		hidden[w.ID] = true
@@ -134,7 +155,7 @@ func (c census) text(mostFree int) string {
 		fmt.Fprintf(&b, "Not shown: %d more free worker IDs. --format json lists them.\n", len(hidden))
 	}
 	if c.Range != nil {
-		fmt.Fprintf(&b, "The store is set up with the range of worker IDs %v.\n", storekit.Range(*c.Range))
+		fmt.Fprintf(&b, "The store is set up with the range of worker IDs %d to %d.\n", c.Range.First, c.Range.First+c.Range.Count-1)
 	}
 	if ahead := time.Until(c.Floor); ahead > 0 {
 		fmt.Fprintf(&b, "The floor is %s, which is %s ahead. No new lease starts earlier.\n", c.Floor.Format(time.RFC3339Nano), human.Span(ahead.Seconds()))

@@ -9,9 +9,9 @@
 // notices at its next renewal. It writes its record back, and raises a floor below which no
 // later lease starts.
 //
-// For MySQL, PostgreSQL and Kubernetes, [github.com/uidgen/uidgen.Open] does all of
+// For MySQL, PostgreSQL, Kubernetes and folders, [github.com/uidgen/uidgen.Open] does all of
 // this for you. To use a store of your own, implement [Store], check it with package leasetest,
-// and give it to [New].
+// and give it to [New]. Then set it up, once, with [Assigner.Init].
 package lease
 
 // Why two holders of a worker ID never get the same time
@@ -21,16 +21,16 @@ package lease
 // that is delayed or sent twice either fails or takes its place in that sequence.
 //
 //   - claim puts a new token in a record of the assigner's range, and does not lower the
-//     reservation. The lease starts at that reservation, or at the floor or NotBefore if
-//     those are later. Each Assign has one random token, and returns one lease at most.
-//   - mint is a claim that creates the record, and fails if the worker ID has one.
+//     reservation. The lease starts at that reservation, or at the floor if that is
+//     later. Each Assign has one random token, and returns one lease at most.
 //   - withdraw takes the token of a failed Assign out again, and keeps the reservation.
 //   - Reserve writes only while the record has the lease's token, and does not lower the
 //     reservation. It grants time only once the store has acknowledged the write.
 //   - Release writes only while the record has the lease's token. It sets the
 //     reservation to the end of the time that was used, and never below the lease's
 //     start. The lease then reserves no more.
-//   - `uidgen retire` replaces the token, and keeps the reservation.
+//   - Retire replaces the token, and keeps the reservation.
+//   - Recover replaces a damaged record by a free one that is reserved up to the new floor.
 //
 // So on a store that keeps its commits, the stored reservation covers all time that any
 // holder has used or may still use, and a new lease starts at or above it. No clock is part
@@ -51,8 +51,9 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/internal/call"
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/internal/unixms"
+	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -65,18 +66,16 @@ var errStuck = errors.New("its record may be locked by an open transaction")
 // A claimant makes the writes of one call of Assign.
 type claimant struct {
 	assigner *Assigner
-	ids      storekit.Range // the worker IDs that it may have
-	record   Record         // what to write, with a new token and the earliest start that it accepts
-	replaced Record         // what its last claim found; the zero Record after a mint
-	unsure   bool           // a write that failed may still have been applied
+	req      worker.Request
+	header   header // as it was read before the claim
+	record   Record // what to write, with a new token
+	replaced Record // what its last claim found
+	unsure   bool   // a write that failed may still have been applied
 }
 
 // claim puts the claimant's token in a record that a search has found. It gives [ErrConflict]
 // if someone else was first.
 func (c *claimant) claim(ctx context.Context, found Record) (Record, error) {
-	if err := c.checkRange(found.ID); err != nil {
-		return Record{}, err
-	}
 	c.replaced = found
 	var failed error // the error of an earlier attempt, whose write may have been applied, or may be later
 	return call.Retry(ctx, func(ctx context.Context) (Record, error) {
@@ -93,8 +92,8 @@ func (c *claimant) claim(ctx context.Context, found Record) (Record, error) {
 			found = stored // a read does not prove that a write is durable, so write again
 		}
 		next := c.record
-		next.ID, next.ReservedUntilMs = found.ID, max(found.ReservedUntilMs, c.record.ReservedUntilMs)
-		claimed, err := c.attempt(ctx, func(ctx context.Context) (Record, error) { return c.assigner.swap(ctx, found, next) })
+		next.ID, next.ReservedUntilMs = found.ID, max(found.ReservedUntilMs, c.header.floorMs)
+		claimed, err := c.attempt(ctx, func(ctx context.Context) (Record, error) { return c.assigner.swap(ctx, found, next, c.assigner.ttl) })
 		if errors.Is(err, ErrConflict) && failed == nil {
 			return Record{}, Permanent(err)
 		}
@@ -103,41 +102,32 @@ func (c *claimant) claim(ctx context.Context, found Record) (Record, error) {
 	})
 }
 
-// mint takes a new ID from the store's counter. Nobody has held it, so there is no
-// reservation to keep.
-func (c *claimant) mint(ctx context.Context, m Minter) (Record, error) {
-	c.replaced = Record{}
-	r, err := c.attempt(ctx, func(ctx context.Context) (Record, error) {
-		return call.Once(ctx, func(ctx context.Context) (r Record, err error) {
-			r = c.record
-			r.ID, r.Version, err = m.Mint(ctx, r, c.assigner.ttl, c.ids.Max())
-			return r, err
-		})
-	})
-	if err == nil {
-		err = c.checkRange(r.ID)
+// attempt lets a claim that is under way finish, for a moment, after ctx has ended. Cut off,
+// it could arrive after withdraw has looked, and hold its worker ID for a TTL.
+func (c *claimant) attempt(ctx context.Context, write func(context.Context) (Record, error)) (Record, error) {
+	if err := ctx.Err(); err != nil {
+		return Record{}, err
+	}
+	longer, cancel := retry.Linger(ctx, claimGrace)
+	defer cancel()
+	r, err := write(longer)
+	c.unsure = c.unsure || !errors.Is(err, ErrConflict)
+	if ended := ctx.Err(); ended != nil && !errors.Is(err, ended) {
+		err = ended
 	}
 	return r, err
 }
 
-// checkRange refuses an ID that may be another store's to lease.
-func (c *claimant) checkRange(id int64) error {
-	if id < c.ids.First || id > c.ids.Max() {
-		return Permanent(fmt.Errorf("worker ID %d is outside the range %v; check the store with package leasetest", id, c.ids))
-	}
-	return nil
-}
-
 // withdraw frees the records that a failed Assign has claimed. If that fails, they expire.
 func (c *claimant) withdraw(ctx context.Context) {
-	for page, err := range c.assigner.pages(ctx, c.ids.First, c.ids.Max()) {
+	for page, err := range c.assigner.pages(ctx, c.header.ids.first, c.header.ids.last()) {
 		if err != nil {
 			return
 		}
 		for _, r := range page {
 			if free := r; r.Token == c.record.Token {
 				free.Token = ""
-				_, _ = c.assigner.swap(ctx, r, free)
+				_, _ = c.assigner.swap(ctx, r, free, c.assigner.ttl)
 			}
 		}
 	}
@@ -146,6 +136,7 @@ func (c *claimant) withdraw(ctx context.Context) {
 // A recordLease is the [worker.Lease] of a record that was claimed.
 type recordLease struct {
 	assigner *Assigner
+	req      worker.Request
 	startMs  int64
 
 	mu       sync.Mutex
@@ -165,16 +156,15 @@ type recordLease struct {
 // lease returns the lease of the claimed record r. began is a time before the claim was sent.
 func (c *claimant) lease(ctx context.Context, r Record, began time.Time) (*recordLease, error) {
 	a := c.assigner
-	l := &recordLease{assigner: a, startMs: r.ReservedUntilMs, history: history{earlier: c.replaced.Expires}, reachAt: began}
-	if c.replaced.Version == "" || c.replaced.Token == r.Token {
-		// This claim, or an earlier try of it, may have created the record. If the record was missing
-		// because of a recent loss, the store may have a new floor.
-		h, err := a.bindLayout(ctx, r.Layout)
-		if err != nil {
-			return nil, err
-		}
-		l.startMs = max(l.startMs, h.FloorMs)
+	// The store may have lost data since its header was read, and have a new floor.
+	h, err := a.headerFor(ctx, c.req, nil)
+	if err != nil {
+		return nil, err
 	}
+	if h.floorMs > max(c.header.floorMs, latestStartMs(c.req)) || !h.ids.has(r.ID) {
+		return nil, fmt.Errorf("%w has changed its floor or its range during this start", uid.ErrStore)
+	}
+	l := &recordLease{assigner: a, req: c.req, startMs: max(r.ReservedUntilMs, h.floorMs), history: history{earlier: c.replaced.Expires}, reachAt: began}
 	l.reach = unixms.Time(max(l.startMs, began.UnixMilli())).Add(a.ttl)
 	l.acknowledge(r, began)
 	return l, nil
@@ -243,7 +233,7 @@ func (l *recordLease) update(ctx context.Context, change func(*Record)) error {
 
 func (l *recordLease) write(ctx context.Context, old, next Record) (Record, error) {
 	l.sentMs = max(l.sentMs, next.ReservedUntilMs)
-	written, err := l.assigner.swap(ctx, old, next)
+	written, err := l.assigner.swap(ctx, old, next, l.assigner.ttl)
 	if !errors.Is(err, ErrConflict) {
 		l.askedMs = max(l.askedMs, next.ReservedUntilMs)
 	}
@@ -256,8 +246,8 @@ func (l *recordLease) acknowledge(r Record, sent time.Time) {
 }
 
 // swap writes next in place of old, and returns it with its new version.
-func (a *Assigner) swap(ctx context.Context, old, next Record) (_ Record, err error) {
-	next.Version, next.Expires, next.Expired = "", time.Time{}, false
-	next.Version, err = call.Once(ctx, func(ctx context.Context) (string, error) { return a.store.Swap(ctx, old, next, a.ttl) })
+func (a *Assigner) swap(ctx context.Context, old, next Record, ttl time.Duration) (_ Record, err error) {
+	next = Record{ID: next.ID, Layout: next.Layout, Token: next.Token, ReservedUntilMs: next.ReservedUntilMs, Host: next.Host, Port: next.Port}
+	next.Version, err = call.Once(ctx, func(ctx context.Context) (string, error) { return a.store.Swap(ctx, old, next, ttl) })
 	return next, err
 }

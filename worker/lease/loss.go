@@ -29,12 +29,13 @@ package lease
 // expired or the worker ID was retired meanwhile. search.go makes such collisions rare.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -69,7 +70,7 @@ const (
 func (h history) judge(stored, own Record, live bool) finding {
 	ours, exists := stored.Token == own.Token, stored.Version != ""
 	freedHere := stored.Token == "" && stored.Host == own.Host && stored.Port == own.Port
-	retired := stored.Held() && stored.Token == storekit.RetiredToken
+	retired := stored.Retired()
 	lower := !exists || stored.ReservedUntilMs < h.ackedMs
 	// Another process has had the worker ID if the reservation has risen, or if the record has an
 	// assigner's token, since two holders can round to the same tick. A token of another length was
@@ -109,15 +110,37 @@ func (l *recordLease) catchUp(ctx context.Context) error {
 		// Whole seconds, so that holders who notice together need not all write.
 		floor := l.reach.Add(time.Since(l.reachAt) + floorMargin).Truncate(time.Second).Add(time.Second)
 		floorMs := max(floor.UnixMilli(), l.ackedMs)
-		if err := l.assigner.raiseFloor(ctx, l.record.Layout, floorMs); err != nil && l.lost != nil {
+		if err := l.raiseFloor(ctx, floorMs); err != nil && l.lost != nil {
 			return fmt.Errorf("%w; raising the floor: %w", worker.ErrDisplaced, err) // not ErrLeaseLost, so that it is called again
 		} else if err != nil {
 			return err
 		}
 		l.floorDue = false
-		storekit.ReportRollback(ctx, l.assigner.log, l.record.ID, floorMs)
 	}
 	return l.lost
+}
+
+// raiseFloor makes every later lease start at or above floorMs, and raises the alarm. A store that
+// has lost its header gets the layout back, but not the setup, so it refuses starts until it is recovered.
+func (l *recordLease) raiseFloor(ctx context.Context, floorMs int64) error {
+	_, err := l.assigner.amend(ctx, func(h *header) (bool, error) {
+		if h.layout = cmp.Or(h.layout, l.req.Layout); h.layout != l.req.Layout {
+			return false, h.mismatch(l.req.Layout)
+		}
+		write := h.floorMs < floorMs
+		h.floorMs = max(h.floorMs, floorMs)
+		return write, h.record.Damage
+	})
+	if err != nil {
+		return err
+	}
+	l.req.Logger.ErrorContext(ctx, "uid: the worker store has lost data; new leases now start at its floor; "+
+		"if you have not done so yet, run `uidgen recover --store ADDRESS --max-lead D`, with the largest MaxLead of any generator",
+		"worker", l.record.ID, "floor", unixms.Time(floorMs))
+	if l.req.OnRollback != nil {
+		l.req.OnRollback()
+	}
+	return nil
 }
 
 // reread acts on what the stored record says of the lease.

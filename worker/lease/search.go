@@ -5,27 +5,37 @@ package lease
 // A starter that is alone takes the best ID. Starters that all did so would lose race
 // after race, so each lost race makes a starter pick at random among more of the best.
 //
-// On a store that is set up, even the first pick is at random. After a failover the lowest
-// free ID is often one whose claim was lost, and whose holder is still running. A store that is
-// not set up may be a second one, made by accident. There a start takes the lowest, so that IDs
-// repeat at once and the mistake is found.
+// Even the first pick is at random. After a loss of data, the lowest free ID is often one whose
+// claim was lost, and whose holder is still running.
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"math"
+	mathrand "math/rand/v2"
 	"slices"
 	"sort"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/retry"
+	"github.com/uidgen/uidgen/internal/unixms"
+	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
 
 const (
-	// setUpSpread is how many candidates the first pick has on a store that is set up.
-	setUpSpread = 256
+	// maxChoice is how many candidates the first pick has on a large range.
+	maxChoice = 256
+
+	// maxFloorWait is how long a start waits for a floor. One that is further off is likely a mistake.
+	maxFloorWait = 2 * time.Minute
+
+	// maxExpiryWait is how long a search that finds nothing free waits for a lease to expire. It lets
+	// a process that was killed start again at once on a store with a short TTL, such as a folder.
+	maxExpiryWait = 3 * time.Second
 
 	// recently is more than a replica that is fit for a failover lags.
 	recently = 15 * time.Minute
@@ -51,54 +61,132 @@ var errRaced = errors.New("the free worker IDs were taken before this process co
 // token, so a later one finds a claim that seemed to fail but was applied.
 type search struct {
 	claimant
-	minter     Minter // nil unless new IDs come from a counter
-	nowMs      int64  // the earliest time that the lease could use; a reservation up to here costs nothing
-	setUp      bool
-	onlyUnused bool
-	disposed   int64 // the IDs from 1 to here count as used, though they have no record
+	began time.Time
 
 	spread int // how many of the best candidates to pick from, besides the very best
-	losses int // in the current pass
 	stuck  int // records whose write got no answer
+
+	// These are of the current pass.
+	nowMs   int64 // the earliest time that a lease of the current part could use; a reservation up to here costs nothing
+	losses  int
+	retired int64
+	expiry  time.Time // the earliest of a lease that is held, if that is worth waiting for
+}
+
+// A part is some of the store's range. A pass tries all of one part before the next.
+type part struct {
+	idRange
+	choice int64 // how many of its lowest free IDs the first pick has
+}
+
+func newSearch(a *Assigner, req worker.Request, h header) *search {
+	record := Record{Layout: req.Layout, Token: rand.Text(), Host: a.node.Host, Port: a.node.Port}
+	return &search{claimant: claimant{assigner: a, req: req, header: h, record: record}, began: time.Now()}
+}
+
+// latestStartMs returns the latest start of a lease that is of use to a request.
+func latestStartMs(req worker.Request) int64 {
+	switch {
+	case req.Unused:
+		return req.Now().UnixMilli()
+	case req.Reach == 0:
+		return math.MaxInt64
+	}
+	return req.Now().UnixMilli() + req.Reach.Milliseconds()
+}
+
+// parts returns the parts of the range, best first. Starts pick in the lower half of a range, and
+// backfills in its top quarter, so backfills find unused worker IDs there.
+func (s *search) parts() []part {
+	ids := s.header.ids
+	if s.req.Unused {
+		rest, top := ids.split(min(ids.count/4, maxChoice))
+		return []part{{top, top.count}, {rest, 1}}
+	}
+	return []part{{ids, ids.count / 2}}
 }
 
 // find makes passes over the store until one is not spoiled by lost races.
 func (s *search) find(ctx context.Context) (Record, error) {
 	for passes := 1; ; passes++ {
 		r, err := s.pass(ctx)
-		if !errors.Is(err, errRaced) {
+		wait := mathrand.N(time.Duration(passes) * passPause)
+		switch {
+		case errors.Is(err, worker.ErrExhausted) && !s.expiry.IsZero() && passes < maxPasses:
+			wait += time.Until(s.expiry)
+		case !errors.Is(err, errRaced):
 			return r, err
-		}
-		if passes == maxPasses {
+		case passes == maxPasses:
 			return r, Permanent(fmt.Errorf("%w, %d times over; if few are starting, the store's reads are stale", err, passes))
 		}
 		select {
 		case <-ctx.Done():
 			return r, ctx.Err()
-		case <-time.After(rand.N(time.Duration(passes) * passPause)):
+		case <-time.After(wait):
 		}
 	}
 }
 
 // pass tries the IDs in the order that [Assigner.Assign] promises.
 func (s *search) pass(ctx context.Context) (Record, error) {
-	a := s.assigner
-	s.losses = 0
-	var ready, unused, later []Record
-	held, seen, last := 0, s.ids.First-1, s.ids.Max() // seen is the highest ID that has a record so far
-	for page, err := range a.pages(ctx, s.ids.First, last) {
+	s.losses, s.retired, s.expiry = 0, 0, time.Time{}
+	latestMs := latestStartMs(s.req)
+	if s.header.floorMs > latestMs {
+		// Such a start must claim nothing, since a worker ID that looks free may be that of a running holder.
+		return Record{}, s.errTooEarly(s.header.floorMs)
+	}
+	var tooLate []Record
+	for _, p := range s.parts() {
+		if p.count == 0 {
+			continue
+		}
+		s.nowMs = max(s.req.Now().UnixMilli(), s.header.floorMs)
+		r, won, later, err := s.scan(ctx, p)
+		if won || err != nil {
+			return r, err
+		}
+		slices.SortStableFunc(later, byReservation)
+		usable := sort.Search(len(later), func(i int) bool { return later[i].ReservedUntilMs > latestMs })
+		if r, won, err := s.race(ctx, later[:usable], 1); won || err != nil {
+			return r, err
+		}
+		tooLate = append(tooLate, later[usable:]...)
+	}
+	if s.losses > 0 {
+		return Record{}, errRaced
+	}
+	// The generator will refuse such a lease, and say when it could use it.
+	slices.SortStableFunc(tooLate, byReservation)
+	if r, won, err := s.race(ctx, tooLate, 1); won || err != nil {
+		return r, err
+	} else if s.losses > 0 {
+		return Record{}, errRaced
+	}
+	return Record{}, s.errExhausted()
+}
+
+func byReservation(a, b Record) int { return cmp.Compare(a.ReservedUntilMs, b.ReservedUntilMs) }
+
+// scan tries the IDs of p that can be used at once. If it wins none, it returns the other free ones.
+func (s *search) scan(ctx context.Context, p part) (r Record, won bool, later []Record, _ error) {
+	var ready []Record
+	choice, seen := int(max(min(p.choice, maxChoice), 1)), p.first-1 // seen is the highest ID that has a record so far
+	for page, err := range s.assigner.pages(ctx, p.first, p.last()) {
 		if err != nil {
-			return Record{}, err
+			return r, false, nil, err
 		}
 		for _, r := range page {
-			unused, seen = s.appendUnused(unused, seen, r.ID-1), r.ID
+			ready, seen = appendUnused(ready, seen, r.ID-1), r.ID
 			switch {
+			case r.Damage != nil:
+				return r, false, nil, damaged(r)
 			case r.Token == s.record.Token:
 				if r, won, err := s.race(ctx, []Record{r}, 1); won || err != nil {
-					return r, err
+					return r, won, nil, err
 				}
-			case r.Held() || s.onlyUnused:
-				held++
+			case s.req.Unused:
+			case r.Held():
+				s.noteHeld(r)
 			case r.ReservedUntilMs <= s.nowMs:
 				ready = append(ready, r)
 			default:
@@ -106,50 +194,30 @@ func (s *search) pass(ctx context.Context) (Record, error) {
 			}
 		}
 		if len(page) < pageSize {
-			unused, seen = s.appendUnused(unused, seen, last), last
+			ready, seen = appendUnused(ready, seen, p.last()), p.last()
 		}
-		if s.setUp { // an unused ID is as good as a free one
-			ready, unused = append(ready, unused...), nil
-			slices.SortFunc(ready, func(a, b Record) int { return cmp.Compare(a.ID, b.ID) })
-		}
-		if len(ready) >= s.firstSpread() || seen == last {
-			if r, won, err := s.race(ctx, ready, s.putSilentLast(ready)); won || err != nil {
-				return r, err
+		if len(ready) >= choice || seen == p.last() {
+			if r, won, err := s.race(ctx, ready, s.putSilentLast(ready[:min(len(ready), choice)])); won || err != nil {
+				return r, won, nil, err
 			}
 			ready = nil
 		}
 	}
-	if s.minter != nil {
-		if r, won, err := s.takeNew(ctx); won || err != nil {
-			return r, err
-		}
-	} else if r, won, err := s.race(ctx, unused, 1); won || err != nil {
-		return r, err
-	}
-	slices.SortStableFunc(later, func(a, b Record) int { return cmp.Compare(a.ReservedUntilMs, b.ReservedUntilMs) })
-	if r, won, err := s.race(ctx, later, 1); won || err != nil {
-		return r, err
-	}
-	if s.losses > 0 {
-		return Record{}, errRaced
-	}
-	return Record{}, s.errExhausted(held)
+	return r, false, later, nil
 }
 
-// firstSpread returns how many IDs a start picks from before it has lost a race. It leaves half
-// of the range unused, for backfills.
-func (s *search) firstSpread() int {
-	if !s.setUp {
-		return 1
+func (s *search) noteHeld(r Record) {
+	if r.Retired() {
+		s.retired++
+	} else if r.Expires.Sub(s.began) < min(s.assigner.ttl+passPause, maxExpiryWait) && (s.expiry.IsZero() || r.Expires.Before(s.expiry)) {
+		s.expiry = r.Expires
 	}
-	return int(max(min(s.ids.Count/2, setUpSpread), 1))
 }
 
 // putSilentLast reorders the IDs of the first pick, and returns how many of them to pick from. A holder
 // that fell silent a moment ago may be running, with its renewals lost in a failover. Such IDs are
 // left out, as long as half of the choice remains.
-func (s *search) putSilentLast(ready []Record) int {
-	choice := ready[:min(len(ready), s.firstSpread())]
+func (s *search) putSilentLast(choice []Record) int {
 	var others, silent []Record
 	for _, r := range choice {
 		if r.Token != "" && s.nowMs-r.ReservedUntilMs < recently.Milliseconds() {
@@ -162,16 +230,12 @@ func (s *search) putSilentLast(ready []Record) int {
 	return max(len(others), len(choice)/2, 1)
 }
 
-// appendUnused adds the IDs above after and up to last, until there is a page of them.
-func (s *search) appendUnused(unused []Record, after, last int64) []Record {
-	for after < last && len(unused) < pageSize {
-		if after++; after >= 1 && after <= s.disposed {
-			after = s.disposed
-		} else {
-			unused = append(unused, Record{ID: after})
-		}
+// appendUnused adds the IDs above after and up to last, until there is a page of candidates.
+func appendUnused(ready []Record, after, last int64) []Record {
+	for ; after < last && len(ready) < pageSize; after++ {
+		ready = append(ready, Record{ID: after + 1})
 	}
-	return unused
+	return ready
 }
 
 // race tries the candidates, which are in order of their lead, until it wins one. It picks at random
@@ -184,7 +248,7 @@ func (s *search) race(ctx context.Context, free []Record, minSpread int) (r Reco
 	for len(free) > 0 {
 		reach = max(reach, lead(free[0]))
 		near := sort.Search(len(free), func(i int) bool { return lead(free[i])-reach > reach+time.Second.Milliseconds() })
-		pick := rand.IntN(min(near, max(s.spread+1, minSpread)))
+		pick := mathrand.IntN(min(near, max(s.spread+1, minSpread)))
 		r, err = s.claim(ctx, free[pick])
 		if errors.Is(err, errStuck) && s.stuck < maxStuck {
 			s.stuck++
@@ -200,36 +264,35 @@ func (s *search) race(ctx context.Context, free []Record, minSpread int) (r Reco
 	return r, false, nil
 }
 
-// takeNew claims a new ID from the store's counter, unless that has passed the last ID.
-func (s *search) takeNew(ctx context.Context) (r Record, won bool, err error) {
-	for ; s.losses < maxLosses; s.losses++ {
-		r, err = s.mint(ctx, s.minter)
-		if errors.Is(err, worker.ErrExhausted) {
-			return r, false, nil
-		}
-		if !errors.Is(err, ErrConflict) { // else the ID has a record, made under a range
-			return r, err == nil, err
-		}
+// errTooEarly is the error of a start that can use no lease before startMs.
+func (s *search) errTooEarly(startMs int64) error {
+	const lower = "if that time is far off only because of a wrong clock or a long lead, use `uidgen recover --lower`"
+	start, now := unixms.Time(startMs).Format(time.RFC3339Nano), s.req.Now().UTC().Format(time.RFC3339)
+	if s.req.Unused {
+		return Permanent(fmt.Errorf("%w: no worker ID is known to be unused before the store's floor, %s, so a backfill would own no time; "+
+			"try again then; %s", worker.ErrExhausted, start, lower))
 	}
-	return r, false, errRaced
+	wait := unixms.Time(startMs).Sub(unixms.Time(latestStartMs(s.req)))
+	if wait > maxFloorWait {
+		return Permanent(fmt.Errorf("%w: the store's floor allows no lease before %s, and this machine's clock reads %s; "+
+			"if that clock is behind, correct it, and otherwise try again in %v; %s", worker.ErrExhausted, start, now, wait, lower))
+	}
+	return Permanent(retry.Later(fmt.Errorf("%w: %w allows no lease before %s, and this machine's clock reads %s",
+		worker.ErrExhausted, uid.ErrStore, start, now), wait))
 }
 
-func (s *search) errExhausted(held int) error {
-	more := "widen the range"
-	switch {
-	case s.minter != nil:
-		more = "lease a range (FirstID, Count), since the counter has passed the layout's worker IDs"
-	case s.setUp && s.assigner.ids.Count == 0:
-		more = "widen the store's range with `uidgen init`, or move to a layout with more worker bits"
-	case s.assigner.ids.Count == 0:
-		more = "move to a layout with more worker bits"
+func (s *search) errExhausted() error {
+	const widen = "widen the store's range with `uidgen init`, or move to a layout with more worker bits"
+	var cause string
+	switch count := s.header.ids.count; {
+	case s.req.Unused:
+		cause = fmt.Sprintf("all %d worker IDs have had a holder, and one that never had is needed; %s", count, widen)
+	case s.retired == count:
+		cause = fmt.Sprintf("all %d worker IDs are retired; %s", count, widen)
+	case s.retired > 0:
+		cause = fmt.Sprintf("%d of the %d worker IDs are retired, and the others are held; stop a worker, or %s", s.retired, count, widen)
+	default:
+		cause = fmt.Sprintf("all %d leases are held, and a dead holder's is free after %v; stop a worker, or %s", count, s.assigner.ttl, widen)
 	}
-	if s.onlyUnused {
-		if s.minter == nil {
-			held = int(s.ids.Count) // some may be the counter's, which have no record
-		}
-		return Permanent(fmt.Errorf("%w: all %d worker IDs have had a holder, and one that never had is needed; %s", worker.ErrExhausted, held, more))
-	}
-	return Permanent(fmt.Errorf("%w: all %d leases are held, and a dead holder's is free after %v; stop a worker, or %s",
-		worker.ErrExhausted, held, s.assigner.ttl, more))
+	return Permanent(fmt.Errorf("%w: %s", worker.ErrExhausted, cause))
 }

@@ -10,8 +10,8 @@ import (
 )
 
 // LayoutID is the ID of the record that names the store's layout. It is never leased. Its
-// ReservedUntilMs is the store's floor, the earliest start of a new lease, and its Token may
-// hold the store's setup. A store keeps it like any other record.
+// ReservedUntilMs is the store's floor, the earliest start of a new lease, and its Token
+// holds the store's setup. A store keeps it like any other record.
 const LayoutID = -1
 
 // A Record is what a store keeps for one worker ID.
@@ -27,10 +27,21 @@ type Record struct {
 	Version string    // changes with every write; empty only if the record does not exist
 	Expires time.Time // the time of the last write plus its ttl
 	Expired bool      // Expires has passed, by the store's clock if it has one
+
+	// Damage is optional. List sets it, beside only ID and Version, if it cannot read a record
+	// that Swap could replace. Starts then fail with that error, until [Assigner.Recover] has
+	// replaced the record.
+	Damage error
 }
+
+// RetiredToken stands in place of a holder's token in the record of a retired worker ID.
+const RetiredToken = "retired"
 
 // Held reports whether r has a holder that has not expired.
 func (r Record) Held() bool { return r.Token != "" && !r.Expired }
+
+// Retired reports whether [Assigner.Retire] has taken r's worker ID out of use. Such a record is held.
+func (r Record) Retired() bool { return r.Token == RetiredToken && !r.Expired }
 
 // A Store keeps one [Record] for each worker ID that has been used. Its methods must be
 // safe for concurrent use, and must fail once their context has ended.
@@ -70,17 +81,16 @@ type Store interface {
 	Swap(ctx context.Context, old, next Record, ttl time.Duration) (version string, err error)
 }
 
-// A Minter is a [Store] whose new worker IDs come from a counter that it shares with
-// others. An [Assigner] that has no range uses it, and does not pick new IDs itself.
-type Minter interface {
-	Store
-
-	// Mint takes the counter's next value, and creates r under that ID as Swap would.
-	// It returns the ID and the record's Version. If the counter has passed maxID,
-	// it creates nothing, and its error wraps worker.ErrExhausted. If the ID has a
-	// record already, it leaves that alone, and takes another ID or gives [ErrConflict].
-	Mint(ctx context.Context, r Record, ttl time.Duration, maxID int64) (id int64, version string, err error)
+// A Creator is a [Store] that must be made before its first write, as a table must.
+type Creator interface {
+	// Create makes whatever is missing. [Assigner.Init] and [Assigner.Recover] call it on a store
+	// that is not set up, perhaps in several processes at once.
+	Create(ctx context.Context) error
 }
+
+// ErrNotCreated is wrapped by the error of a [Creator] that has not been made. Its List then
+// counts as empty.
+var ErrNotCreated = errors.New("the store has not been created")
 
 // ErrConflict is the result of a [Store.Swap] whose record had changed.
 var ErrConflict = errors.New("the record has changed")

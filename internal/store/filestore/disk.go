@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"runtime"
 	"slices"
@@ -16,9 +15,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"github.com/gofrs/flock"
 
-	"github.com/uidgen/uidgen/internal/call"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -28,30 +25,6 @@ const (
 	// busyTimeout is how long to try a file that another process has open, on Windows.
 	busyTimeout = 500 * time.Millisecond
 )
-
-// tryLock takes a worker ID's lock, unless a holder has it. A holder locks the file exclusively.
-// isHeld takes a shared lock for a moment, so tryLock waits for a shared lock to go.
-func tryLock(ctx context.Context, lock *flock.Flock) (won bool, err error) {
-	for began := time.Now(); time.Since(began) < call.Timeout; time.Sleep(rand.N(retryPause)) {
-		if won, err := lock.TryLock(); won || err != nil {
-			return won, explainDiskError(err)
-		}
-		if held, err := isHeld(lock.Path()); held || err != nil {
-			return false, err
-		}
-		if err := ctx.Err(); err != nil {
-			return false, err
-		}
-	}
-	return false, nil // a process is paused in isHeld, and still has its shared lock
-}
-
-// isHeld reports whether a process has the exclusive lock of path.
-func isHeld(path string) (bool, error) {
-	lock := flock.New(path)
-	free, err := lock.TryRLock()
-	return !free, explainDiskError(errors.Join(err, lock.Unlock()))
-}
 
 // retryWhileBusy runs op on a state file. Windows refuses to replace a file that is being read,
 // or to open one that is being replaced, so there it tries again for a moment.

@@ -3,7 +3,7 @@ package filestore
 // The files of a state folder:
 //
 //	layout.json       the store's layout, floor and setup, written under layout.lock
-//	worker-N.lock     locked by the holder of ID N; never deleted
+//	worker-N.lock     locked during a write of worker-N.json; never deleted
 //	worker-N.json     the reservation of ID N
 //	worker-N.retired  exists if ID N is retired
 
@@ -22,7 +22,6 @@ import (
 
 	"github.com/natefinch/atomic"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -31,7 +30,6 @@ const (
 	stateName    = "worker-%d.json"
 	retiredName  = "worker-%d.retired"
 	maxStateSize = 4 << 10
-	layoutWorker = -1 // the Worker of layout.json
 )
 
 // A state is the content of a state file.
@@ -45,8 +43,11 @@ type state struct {
 	// Older builds ignore these fields, so Checksum must not cover them.
 	Setup         string `json:"setup,omitempty"`      // in layout.json; it has a version of its own
 	SetupChecksum string `json:"setupCrc32,omitempty"` // of Setup
-	Token         string `json:"token,omitempty"`      // names the last lease that reserved any time
-	StartMs       int64  `json:"startMs,omitempty"`    // where that lease began
+	Holder        string `json:"holder,omitempty"`     // the record's token
+	ExpiresMs     int64  `json:"expiresMs,omitempty"`
+	Host          string `json:"host,omitempty"`
+	Port          string `json:"port,omitempty"`
+	Write         string `json:"write,omitempty"` // random, so that no two writes leave the same content
 }
 
 func (s state) setupChecksum() string {
@@ -82,10 +83,16 @@ func parseState(data []byte, worker int64) (state, error) {
 // A stateDir is the absolute path of a state folder.
 type stateDir string
 
-func (d stateDir) path(name string) string   { return filepath.Join(string(d), name) }
-func (d stateDir) statePath(id int64) string { return d.path(fmt.Sprintf(stateName, id)) }
-func (d stateDir) lockPath(id int64) string  { return d.path(fmt.Sprintf("worker-%d.lock", id)) }
-func (d stateDir) layoutPath() string        { return d.path("layout.json") }
+func (d stateDir) path(name string) string     { return filepath.Join(string(d), name) }
+func (d stateDir) retiredPath(id int64) string { return d.path(fmt.Sprintf(retiredName, id)) }
+
+// recordPath returns the path of a record's state file, or of its lock.
+func (d stateDir) recordPath(id int64, extension string) string {
+	if id == lease.LayoutID {
+		return d.path("layout" + extension)
+	}
+	return d.path(fmt.Sprintf("worker-%d%s", id, extension))
+}
 
 // create makes the folder, durably.
 func (d stateDir) create() error {
@@ -112,41 +119,9 @@ func (d stateDir) ids(format string) ([]int64, error) {
 	return ids, explainDiskError(err)
 }
 
-// states reads the state files of the IDs from first to last.
-func (d stateDir) states(layout string, first, last int64) ([]state, error) {
-	ids, err := d.ids(stateName)
-	var states []state
-	for _, id := range ids {
-		if id < first || id > last {
-			continue
-		}
-		s, err := d.read(d.statePath(id), layout, id)
-		if err != nil {
-			return nil, err
-		}
-		states = append(states, s)
-	}
-	return states, err
-}
-
-func (d stateDir) retiredPath(id int64) string { return d.path(fmt.Sprintf(retiredName, id)) }
-
-// layoutFile identifies the file that is layout.json now, for [os.SameFile]. It is nil if there is none.
-func (d stateDir) layoutFile() fs.FileInfo {
-	info, _ := os.Stat(d.layoutPath())
-	return info
-}
-
-func fileExists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// read returns the state in a file. It fails if the file is damaged, or if layout is given and the
-// file has another.
-func (d stateDir) read(path, layout string, worker int64) (state, error) {
-	var data []byte
-	err := retryWhileBusy(runtime.GOOS, func() error {
+// read returns the content of a state file.
+func (d stateDir) read(path string) (data []byte, err error) {
+	err = retryWhileBusy(runtime.GOOS, func() error {
 		file, err := os.Open(path)
 		if err != nil {
 			return err
@@ -155,24 +130,7 @@ func (d stateDir) read(path, layout string, worker int64) (state, error) {
 		data, err = io.ReadAll(io.LimitReader(file, maxStateSize))
 		return err
 	})
-	if err != nil {
-		return state{}, explainDiskError(err)
-	}
-	s, err := parseState(data, worker)
-	switch {
-	case errors.Is(err, errNewerState):
-		err = fmt.Errorf("cannot read %s: %w", path, err)
-	case err != nil && worker == layoutWorker:
-		err = fmt.Errorf("%s is damaged (%w); delete it, and the workers' files will vouch for the layout; if the store was set up, then run `uidgen recover`", path, err)
-	case err != nil:
-		err = fmt.Errorf("%s is damaged (%w); leave worker ID %d out of the range, "+
-			"or delete the file once the clock has passed the time of every ID that it issued", path, err, worker)
-	case layout != "" && s.Layout != layout:
-		err = storekit.LayoutMismatch(path, s.Layout, layout)
-	default:
-		return s, nil
-	}
-	return state{}, lease.Permanent(err)
+	return data, explainDiskError(err)
 }
 
 // write replaces a state file atomically and durably.

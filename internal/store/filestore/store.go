@@ -1,156 +1,128 @@
-// Package filestore leases worker IDs among the processes of one machine, through lock files
-// and state files in a folder. Package assigner exports it as File.
+// Package filestore is the [lease.Store] of a folder, for the processes of one machine. It keeps
+// each record in a file, and replaces that under the record's lock.
 package filestore
 
 import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
-	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gofrs/flock"
 
-	"github.com/uidgen/uidgen/internal/holder"
-	"github.com/uidgen/uidgen/internal/safelog"
-	"github.com/uidgen/uidgen/internal/store/storekit"
-	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/internal/unixms"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
-// Config has the fields of assigner.FileConfig, which describes them.
-type Config struct {
-	Dir            string
-	FirstID, Count int64
-	MustExist      bool
-	Logger         *slog.Logger
-}
+// DefaultTTL is short, so that a process that was killed can soon have its worker ID again.
+const DefaultTTL = 2 * time.Second
 
-// A Store is a state folder. It is a [worker.Assigner], and is safe for concurrent use.
-type Store struct {
-	dir       stateDir
-	ids       storekit.Range
-	setup     storekit.SetupMemory
-	mustExist bool
-	log       *slog.Logger
-}
+// lockWait is how long Swap waits for a record's lock. A write holds it for a few milliseconds.
+const lockWait = time.Second
 
-// New checks cfg. It does not touch the disk.
-func New(cfg Config) (*Store, error) {
-	if cfg.Dir == "" {
-		return nil, errors.New("assigner: Dir is empty; want a folder that outlives the process")
+// A Store is a folder. It is safe for concurrent use.
+type Store struct{ dir stateDir }
+
+// New does not touch the disk.
+func New(dir string) (*Store, error) {
+	if dir == "" {
+		return nil, errors.New("Dir is empty; want a folder that outlives the process")
 	}
-	dir, dirErr := filepath.Abs(cfg.Dir) // a later change of directory must not move the store
-	ids, err := storekit.NewRange(cfg.FirstID, cfg.Count)
-	if err := errors.Join(dirErr, err); err != nil {
-		return nil, fmt.Errorf("assigner: %w", err)
-	}
-	return &Store{dir: stateDir(dir), ids: ids, mustExist: cfg.MustExist, log: safelog.ForStore(cfg.Logger)}, nil
+	dir, err := filepath.Abs(dir) // a later change of directory must not move the store
+	return &Store{stateDir(dir)}, err
 }
 
 // String names the store in errors.
-func (f *Store) String() string { return string(f.dir) }
+func (f *Store) String() string { return "the folder " + string(f.dir) }
 
-// Assign leases the first worker ID that it can lock, in the order of bestFirst. A damaged state
-// file gives an error that names the file, and is never taken for an unused worker ID.
-func (f *Store) Assign(ctx context.Context, req worker.Request) (worker.Grant, error) {
-	g, err := f.assign(ctx, req)
-	if err != nil {
-		return worker.Grant{}, fmt.Errorf("assigner: leasing from %s: %w", f.dir, err)
+// List implements [lease.Store]. A folder that does not exist has no records.
+func (f *Store) List(ctx context.Context, first, last int64, _ int) (records []lease.Record, err error) {
+	ids := []int64{first}
+	if first < last {
+		workers, workersErr := f.dir.ids(stateName)
+		retired, retiredErr := f.dir.ids(retiredName)
+		if err := cmp.Or(workersErr, retiredErr); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		ids = slices.Compact(slices.Sorted(slices.Values(slices.Concat([]int64{lease.LayoutID}, workers, retired))))
 	}
-	return g, nil
+	for _, id := range ids {
+		if id < first || id > last {
+			continue
+		}
+		r, err := f.record(id)
+		if err != nil {
+			return nil, err
+		}
+		if r.Version != "" {
+			records = append(records, r)
+		}
+	}
+	return records, ctx.Err()
 }
 
-func (f *Store) assign(ctx context.Context, req worker.Request) (worker.Grant, error) {
-	if _, err := f.ids.Last(req); err != nil {
-		return worker.Grant{}, err
-	}
-	h, err := f.ensureLayout(ctx, req.Layout)
+// record returns the record of id, with an empty version if there is none.
+func (f *Store) record(id int64) (lease.Record, error) {
+	r, path := lease.Record{ID: id}, f.dir.recordPath(id, ".json")
+	data, err := f.dir.read(path)
 	if err == nil {
-		err = storekit.CheckFloor(ctx, req, h.FloorMs)
-	}
-	if err != nil {
-		return worker.Grant{}, err
-	}
-	ids, err := f.ids.Under(h, req)
-	if err != nil {
-		return worker.Grant{}, err
-	}
-	states, err := f.dir.states(req.Layout, ids.First, ids.Max())
-	if err != nil {
-		return worker.Grant{}, err
-	}
-	// Hold one lock at a time, or processes that start together could find all worker IDs taken.
-	for id := range bestFirst(states, ids.First, ids.Max(), max(holder.From(ctx).Now().UnixMilli(), h.FloorMs)) {
-		if g, won, err := f.tryAssign(ctx, req, id); won || err != nil {
-			return g, err
+		r.Version = fmt.Sprintf("%x", sha256.Sum256(data))
+		switch s, err := parseState(data, id); {
+		case errors.Is(err, errNewerState):
+			return r, lease.Permanent(fmt.Errorf("cannot read %s: %w", path, err))
+		case err != nil:
+			r.Damage = fmt.Errorf("%s is damaged (%w)", path, err)
+		default:
+			r.Layout, r.Token, r.ReservedUntilMs, r.Host, r.Port = s.Layout, cmp.Or(s.Setup, s.Holder), s.ReservedUntilMs, s.Host, s.Port
+			r.Expires = time.UnixMilli(s.ExpiresMs)
 		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return r, err
 	}
-	if req.Unused {
-		return worker.Grant{}, fmt.Errorf("%w: all IDs from %v have had a holder, and one that never had is needed; widen the range",
-			worker.ErrExhausted, ids)
+	if _, err := os.Stat(f.dir.retiredPath(id)); err == nil {
+		r.Token, r.Version, r.Expires, r.Damage = lease.RetiredToken, r.Version+"retired", time.Now().AddDate(60, 0, 0), nil
 	}
-	return worker.Grant{}, fmt.Errorf("%w: running processes hold all IDs from %v that are not retired; stop one, or widen the range",
-		worker.ErrExhausted, ids)
+	r.Expired = !time.Now().Before(r.Expires)
+	return r, nil
 }
 
-// bestFirst yields the IDs whose reservation has passed, then those with no state, and
-// then the others, earliest first. The clock only guides this choice: any free ID is safe.
-func bestFirst(states []state, first, last, nowMs int64) iter.Seq[int64] {
-	slices.SortFunc(states, func(a, b state) int {
-		return cmp.Or(cmp.Compare(max(a.ReservedUntilMs, nowMs), max(b.ReservedUntilMs, nowMs)), cmp.Compare(a.Worker, b.Worker))
-	})
-	return func(yield func(int64) bool) {
-		known := make(map[int64]bool, len(states))
-		for _, s := range states {
-			known[s.Worker] = true
-			if s.ReservedUntilMs <= nowMs && !yield(s.Worker) {
-				return
-			}
-		}
-		for id := first; id <= last; id++ {
-			if !known[id] && !yield(id) {
-				return
-			}
-		}
-		for _, s := range states {
-			if s.ReservedUntilMs > nowMs && !yield(s.Worker) {
-				return
-			}
-		}
+// Swap implements [lease.Store].
+func (f *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Duration) (string, error) {
+	if err := cmp.Or(ctx.Err(), f.dir.create()); err != nil {
+		return "", err
 	}
-}
-
-// tryAssign leases id, unless it is retired or held, or req wants an unused worker ID and id has had a holder.
-func (f *Store) tryAssign(ctx context.Context, req worker.Request, id int64) (g worker.Grant, won bool, err error) {
-	if fileExists(f.dir.retiredPath(id)) || req.Unused && fileExists(f.dir.statePath(id)) {
-		return g, false, nil // without locking, which would turn away another start that can use id
+	lock := flock.New(f.dir.recordPath(next.ID, ".lock"))
+	bounded, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	if _, err := lock.TryLockContext(bounded, retryPause); bounded.Err() != nil && err != nil {
+		return "", cmp.Or(ctx.Err(), lease.ErrConflict)
+	} else if err != nil {
+		return "", explainDiskError(err)
 	}
-	lock := flock.New(f.dir.lockPath(id))
-	if won, err := tryLock(ctx, lock); !won {
-		return g, false, err
+	defer func() { _ = lock.Close() }()
+	if stored, err := f.record(next.ID); err != nil || stored.Version != old.Version {
+		return "", cmp.Or(err, lease.ErrConflict)
 	}
-	// Read the state again, since it may have changed before the lock was taken.
-	s, err := f.dir.read(f.dir.statePath(id), req.Layout, id)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) || err == nil && req.Unused {
-		return g, false, errors.Join(err, lock.Unlock())
+	s := state{
+		Layout: next.Layout, Worker: next.ID, ReservedUntilMs: next.ReservedUntilMs, Holder: next.Token,
+		ExpiresMs: unixms.Ceil(time.Now().Add(ttl)), Host: next.Host, Port: next.Port, Write: rand.Text(),
 	}
-	// Read the floor again too, since the folder may have lost data during this start.
-	h, err := f.ensureLayout(ctx, req.Layout)
-	if err != nil {
-		return g, false, errors.Join(err, lock.Unlock())
+	path := f.dir.recordPath(next.ID, ".json")
+	if next.ID == lease.LayoutID {
+		s.Setup, s.Holder = s.Holder, ""
+	} else if next.Token == lease.RetiredToken {
+		path = f.dir.retiredPath(next.ID)
 	}
-	return worker.Grant{ID: id, Lease: &fileLease{
-		store: f, layout: req.Layout, id: id, token: rand.Text(), lock: lock,
-		startMs: max(s.ReservedUntilMs, h.FloorMs), storedMs: s.ReservedUntilMs, found: s, written: s,
-	}}, true, nil
-}
-
-// Retire takes a worker ID out of use. Its holder gives it up at its next renewal.
-func (f *Store) Retire(_ context.Context, layout string, id int64) error {
-	return f.dir.write(f.dir.retiredPath(id), state{Layout: layout, Worker: id})
+	if err := f.dir.write(path, s); err != nil {
+		return "", err
+	}
+	written, err := f.record(next.ID)
+	return written.Version, err
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // Server error numbers that callers act on.
@@ -97,7 +97,7 @@ func explain(err error) error {
 	switch numberOf(err) {
 	case noTable:
 		return fmt.Errorf("%w: %w; create the tables with `uidgen init`, schema.Apply, schema.ApplyNamed or `uidgen schema --apply`; "+
-			"table names are case-sensitive", storekit.ErrNoTable, err)
+			"table names are case-sensitive", lease.ErrNotCreated, err)
 	case 1049:
 		hint = "create the database, or correct its name in the DSN"
 	case 1046:

@@ -103,8 +103,6 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 		return "", err
 	case !written:
 		return "", lease.ErrConflict
-	case old.Version == "":
-		s.warnIfDisposed(ctx, next)
 	}
 	return state.after(next).String(), nil
 }

@@ -1,8 +1,8 @@
 package mysqlstore
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,70 +18,66 @@ const (
 	typeActual    = 2
 )
 
+// closedID is the ID of the row that closes the counter. No layout holds a larger worker ID.
+const closedID = 1 << 62
+
+var errSetUp = errors.New("`uidgen init` has set this database up for leases, whose IDs a disposable worker ID would repeat; " +
+	"use uidgen.Open or --store, or another database")
+
 // TakeDisposable returns a worker ID that nobody has had or will have. It retries
 // transient errors.
 func (s *Store) TakeDisposable(ctx context.Context, req worker.Request) (id int64, err error) {
-	leases, err := s.lookAtLeases(ctx, 0) // before a worker ID is spent
-	if err := cmp.Or(err, leases.refusal(req)); err != nil {
-		return 0, err
+	if s.seemsSetUp(ctx) {
+		return 0, errSetUp
 	}
-	for {
-		err = s.pool.retrySession(ctx, func(ctx context.Context, c *session) (err error) {
-			if err = s.beginOnWriter(ctx, c); err == nil {
-				id, err = s.insertNode(ctx, c)
-			}
-			return err
-		})
-		switch {
-		case err != nil:
-			return 0, fmt.Errorf("inserting into %s: %w", s.nodes, err)
-		case id > req.MaxID:
-			return 0, fmt.Errorf("%w: the counter of %s is at %d, past the layout's largest worker ID, %d; do not reset it, "+
-				"but reuse IDs through leases (`uidgen init --after`, or assigner.NewLeased over a range)",
-				worker.ErrExhausted, s.nodes, id, req.MaxID)
+	err = s.pool.retrySession(ctx, func(ctx context.Context, c *session) (err error) {
+		if err = s.beginOnWriter(ctx, c); err == nil {
+			id, err = s.insertNode(ctx, c)
 		}
-		leases, err = s.lookAtLeases(ctx, id)
-		if err := cmp.Or(err, leases.refusal(req)); err != nil {
-			return 0, err
-		}
-		if s.fitsBeside(leases, req, id) {
-			return id, nil
-		}
-	}
-}
-
-// Mint implements [lease.Minter] with the counter of WORKER_NODE.
-func (s *Store) Mint(ctx context.Context, r lease.Record, ttl time.Duration, maxID int64) (id int64, version string, err error) {
-	var spent, created bool
-	err = s.pool.withSession(ctx, func(c *session) error {
-		if err := s.beginOnWriter(ctx, c); err != nil {
-			return err
-		}
-		// Looking first keeps a start that must fail from raising the counter. An insert
-		// that lands past maxID all the same is committed, so that the next look sees it.
-		highest, err := s.highestNode(ctx, c)
-		if spent = highest >= maxID; spent || err != nil {
-			return err
-		}
-		if err := s.leases.awaitWrites(ctx, c, leaseColumns); err != nil {
-			return err
-		}
-		r.ID, err = s.insertNode(ctx, c)
-		if spent = r.ID > maxID; spent || err != nil {
-			return err
-		}
-		created, err = s.insertLease(ctx, c, r, ttl)
 		return err
 	})
 	switch {
 	case err != nil:
-		return 0, "", err
-	case spent:
-		return 0, "", fmt.Errorf("%w: the counter of %s has passed %d", worker.ErrExhausted, s.nodes, maxID)
-	case !created:
-		return 0, "", lease.ErrConflict
+		return 0, fmt.Errorf("inserting into %s: %w", s.nodes, err)
+	case id > closedID:
+		return 0, errSetUp
+	case id > req.MaxID:
+		return 0, fmt.Errorf("%w: the counter of %s is at %d, past the layout's largest worker ID, %d; do not reset it, "+
+			"but reuse worker IDs through leases (`uidgen init --after`)", worker.ErrExhausted, s.nodes, id, req.MaxID)
 	}
-	return r.ID, rowState{}.after(r).String(), nil
+	return id, nil
+}
+
+// seemsSetUp looks for a setup whose counter is still open. The user needs no right to the lease
+// table, which need not exist.
+func (s *Store) seemsSetUp(ctx context.Context) (setUp bool) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_ = s.pool.withSession(ctx, func(c *session) error {
+		err := c.GetContext(ctx, &setUp, "SELECT TRUE FROM "+s.leases.quoted()+" WHERE WORKER_ID = ? AND TOKEN LIKE 'setup%'", lease.LayoutID)
+		if transient(err) {
+			return err
+		}
+		return nil // a missing table, right or row is no reason to drop the connection
+	})
+	return setUp
+}
+
+// HighestDisposable returns the highest worker ID that the counter has given out without a lease.
+func (s *Store) HighestDisposable(ctx context.Context) (int64, error) {
+	found, err := s.Survey(ctx, 1)
+	if len(found.Disposable) == 0 {
+		return 0, err
+	}
+	return found.Disposable[0].ID, err
+}
+
+// CloseCounter makes every later disposable start get a worker ID that fits no layout.
+func (s *Store) CloseCounter(ctx context.Context) error { return s.RaiseCounter(ctx, closedID-1) }
+
+// Create implements [lease.Creator].
+func (s *Store) Create(ctx context.Context) error {
+	return s.create(ctx, s.pool.db, string(s.nodes), string(s.leases))
 }
 
 // RaiseCounter makes the counter give only worker IDs above id from now on.
@@ -134,6 +130,6 @@ func (s *Store) insertNode(ctx context.Context, c *session) (int64, error) {
 }
 
 func (s *Store) highestNode(ctx context.Context, c *session) (id int64, err error) {
-	err = c.GetContext(ctx, &id, "SELECT COALESCE(MAX(ID), 0) FROM "+s.nodes.quoted())
+	err = c.GetContext(ctx, &id, "SELECT COALESCE(MAX(ID), 0) FROM "+s.nodes.quoted()+" WHERE ID < ?", int64(closedID))
 	return id, err
 }

@@ -12,12 +12,12 @@
 package mysqlstore
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"log/slog"
 
 	"github.com/uidgen/uidgen/internal/safelog"
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker"
 )
 
@@ -27,15 +27,18 @@ type Config struct {
 	Host, Port        string
 	AllowUnsafeFlush  bool
 	Logger            *slog.Logger
+
+	Create func(ctx context.Context, db *sql.DB, table, leaseTable string) error // schema.ApplyNamed
 }
 
-// A Store is the two tables of one ID space. It is a lease.Minter, and also gives out
+// A Store is the two tables of one ID space. It is a lease.Store, and also gives out
 // disposable worker IDs. It is safe for concurrent use.
 type Store struct {
 	pool          pool
 	checker       checker
 	cluster       cluster
 	nodes, leases table
+	create        func(context.Context, *sql.DB, string, string) error
 	node          worker.Node // what WORKER_NODE records of this process
 }
 
@@ -43,12 +46,12 @@ type Store struct {
 func New(db *sql.DB, cfg Config) (*Store, error) {
 	p, dbErr := newPool(db)
 	nodes, leases, tablesErr := newTables(cfg.Table, cfg.LeaseTable)
-	node, nodeErr := storekit.Node(cfg.Host, cfg.Port)
+	node, nodeErr := worker.Describe().With(cfg.Host, cfg.Port)
 	if err := errors.Join(dbErr, tablesErr, nodeErr); err != nil {
 		return nil, err
 	}
 	return &Store{
-		pool: p, nodes: nodes, leases: leases, node: node,
+		pool: p, nodes: nodes, leases: leases, node: node, create: cfg.Create,
 		checker: checker{allowUnsafeFlush: cfg.AllowUnsafeFlush, log: safelog.ForStore(cfg.Logger)},
 	}, nil
 }
@@ -57,4 +60,4 @@ func New(db *sql.DB, cfg Config) (*Store, error) {
 func (s *Store) Host() string { return s.node.Host }
 
 // String names the lease table, for errors.
-func (s *Store) String() string { return string(s.leases) }
+func (s *Store) String() string { return "MySQL table " + string(s.leases) }

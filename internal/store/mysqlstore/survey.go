@@ -3,6 +3,7 @@ package mysqlstore
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"math"
 
 	"github.com/uidgen/uidgen/internal/store/sqlconn"
@@ -48,9 +49,9 @@ func (s *Store) surveyNodes(ctx context.Context, c *session, newest int, found *
 	if found.Counter, err = s.highestNode(ctx, c); err != nil {
 		return err
 	}
-	where := ""
+	where := fmt.Sprintf(" WHERE ID < %d", int64(closedID))
 	if len(found.Leases) > 0 {
-		where = " WHERE ID NOT IN (SELECT WORKER_ID FROM " + s.leases.quoted() + ")"
+		where += " AND ID NOT IN (SELECT WORKER_ID FROM " + s.leases.quoted() + ")"
 	}
 	found.Disposable, err = sqlconn.Query(ctx, c.Conn.Conn, func(rows *sql.Rows) (n Node, err error) {
 		err = rows.Scan(&n.ID, &n.Host, &n.Port, &n.StartedMs)

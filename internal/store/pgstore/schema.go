@@ -36,10 +36,15 @@ func Apply(ctx context.Context, db *sql.DB, name string) error {
 	if err != nil {
 		return err
 	}
-	_, err = call.Retry(ctx, func(ctx context.Context) (table, error) {
+	return s.Create(ctx)
+}
+
+// Create implements [lease.Creator].
+func (s *Store) Create(ctx context.Context) error {
+	_, err := call.Retry(ctx, func(ctx context.Context) (table, error) {
 		ctx, cancel := context.WithTimeout(ctx, call.Timeout)
 		defer cancel()
-		return session(ctx, db, func(conn *sql.Conn) (table, error) { return s.table.create(ctx, conn) })
+		return session(ctx, s.db, func(conn *sql.Conn) (table, error) { return s.table.create(ctx, conn) })
 	})
 	if err != nil {
 		return fmt.Errorf("creating table %s: %w", s.table, err)

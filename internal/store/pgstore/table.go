@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/uidgen/uidgen/internal/store/sqlconn"
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -60,7 +59,7 @@ func (t table) join(spell func(string) string) string {
 
 func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-var errNoTable = fmt.Errorf("%w; create it with `uidgen init`, postgres.Apply, postgres.ApplyNamed or `uidgen schema --apply`", storekit.ErrNoTable)
+var errNoTable = fmt.Errorf("%w; create it with `uidgen init`, postgres.Apply, postgres.ApplyNamed or `uidgen schema --apply`", lease.ErrNotCreated)
 
 // locate returns the store's table with its schema. It looks only once, so that a later
 // change of search_path cannot move a process to another table.

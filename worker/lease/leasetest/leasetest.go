@@ -33,12 +33,11 @@ var rules = []struct {
 	{"atomic", "of several Swaps of one Version, one succeeds", (*checker).atomic},
 	{"expiry", "a record expires ttl after its last write", (*checker).expiry},
 	{"outlast", "an expired record is kept, and is swapped like any other", (*checker).outlast},
-	{"mint", "Mint creates a record under a new ID of at most maxID", (*checker).mint},
 	{"context", "a call fails once its context has ended", (*checker).cancelled},
 }
 
-// TestStore checks that store keeps the rules of [lease.Store], and of [lease.Minter] if
-// it is one. Its error names the first rule that was broken, and says what happened.
+// TestStore checks that store keeps the rules of [lease.Store]. Its error names the first rule
+// that was broken, and says what happened.
 //
 //	if err := leasetest.TestStore(t.Context(), store); err != nil {
 //		t.Fatal(err)

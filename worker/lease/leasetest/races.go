@@ -3,14 +3,11 @@ package leasetest
 // The rules about calls that run at once.
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
-	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -69,51 +66,4 @@ func (c *checker) atomic(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// mint runs the counter through the low IDs, some of which have records already.
-func (c *checker) mint(ctx context.Context) error {
-	minter, ok := c.store.(lease.Minter)
-	if !ok {
-		return nil
-	}
-	const maxID = 1 << 40
-	var minted []int64
-	var lastErr error
-	for range 3 {
-		won, unknown := race(sample(0), func(r *lease.Record) (err error) {
-			r.ID, r.Version, err = minter.Mint(ctx, *r, longTTL, maxID)
-			return err
-		})
-		for _, r := range won {
-			if _, taken := c.written[r.ID]; taken || r.ID < 0 || r.ID > maxID {
-				return fmt.Errorf("it gave ID %d, which is out of range or has a record", r.ID)
-			}
-			c.written[r.ID], minted = r, append(minted, r.ID)
-		}
-		lastErr = cmp.Or(unknown, lastErr)
-	}
-	if len(minted) == 0 {
-		return fmt.Errorf("no call succeeded: %w", cmp.Or(lastErr, lease.ErrConflict))
-	}
-	stored, err := c.all(ctx)
-	if err != nil {
-		return err
-	}
-	if r := stored[minted[0]]; r.Expired {
-		return fmt.Errorf("record %d, minted with a ttl of %v, has expired", r.ID, longTTL)
-	}
-	if err := c.putEach(ctx, sample(minted[0])); err != nil {
-		return err
-	}
-
-	passed := slices.Min(minted)
-	if id, _, err := minter.Mint(ctx, sample(0), longTTL, passed); !errors.Is(err, worker.ErrExhausted) {
-		return fmt.Errorf("with maxID %d, which the counter has passed, it gave ID %d and %s; want worker.ErrExhausted", passed, id, outcome(err))
-	}
-	after, err := c.all(ctx)
-	if len(after) > len(stored) {
-		return errors.New("it created a record although the counter had passed maxID")
-	}
-	return err
 }

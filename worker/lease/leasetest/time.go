@@ -83,10 +83,5 @@ func (c *checker) cancelled(ctx context.Context) error {
 	if _, err := c.store.Swap(ctx, lease.Record{ID: r.ID}, r, longTTL); err == nil || errors.Is(err, lease.ErrConflict) {
 		return fmt.Errorf("a Swap with a cancelled context gave %s", outcome(err))
 	}
-	if minter, ok := c.store.(lease.Minter); ok {
-		if _, _, err := minter.Mint(ctx, r, longTTL, 1<<40); err == nil {
-			return errors.New("a Mint with a cancelled context gave no error")
-		}
-	}
 	return nil
 }
