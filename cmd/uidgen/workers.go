@@ -45,12 +45,13 @@ func (c *workersCmd) Validate() error {
 
 // A census is what the command prints.
 type census struct {
-	Layout  uid.Layout  `json:"layout"`
-	Range   *idRange    `json:"range,omitempty"` // of a store that is set up
-	Floor   time.Time   `json:"floor,omitzero"`
-	Used    int64       `json:"used"`
-	Total   int64       `json:"total"`
-	Workers []workerRow `json:"workers"`
+	Layout          uid.Layout  `json:"layout"`
+	Range           *idRange    `json:"range,omitempty"` // of a store that is set up
+	Floor           time.Time   `json:"floor,omitzero"`
+	QuarantineUntil time.Time   `json:"quarantineUntil,omitzero"` // zero unless the store is in quarantine now
+	Used            int64       `json:"used"`
+	Total           int64       `json:"total"`
+	Workers         []workerRow `json:"workers"`
 }
 
 type idRange struct {
@@ -61,7 +62,8 @@ type idRange struct {
 // A workerRow is one worker ID, with its last holder.
 type workerRow struct {
 	ID    int64  `json:"id"`
-	State string `json:"state"` // disposable, held, free or retired
+	State string `json:"state"`           // disposable, held, free or retired
+	Spare bool   `json:"spare,omitempty"` // of a held lease
 	Host  string `json:"host,omitempty"`
 	Port  string `json:"port,omitempty"`
 
@@ -90,6 +92,9 @@ func (c *workersCmd) count(ctx context.Context, s *backend.Store) (all census, e
 		return all, err
 	}
 	all = census{Floor: state.Floor, Workers: []workerRow{}}
+	if state.QuarantineUntil.After(time.Now()) {
+		all.QuarantineUntil = state.QuarantineUntil
+	}
 	if all.Layout, err = c.agreeWith(state.Layout); err != nil {
 		return all, err
 	}
@@ -111,6 +116,7 @@ func (c *workersCmd) count(ctx context.Context, s *backend.Store) (all census, e
 			w.State = "retired"
 		} else if r.Held() {
 			w.State, w.Expires = "held", r.Expires.UTC()
+			w.Spare = state.Spares > 0 && r.ID >= state.FirstID+state.Count-state.Spares
 		}
 		if all.Workers = append(all.Workers, w); state.FirstID <= r.ID && r.ID < state.FirstID+state.Count {
 			all.Used++
@@ -144,6 +150,9 @@ func (c census) text(mostFree int) string {
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0) // a Builder cannot fail
 	_, _ = fmt.Fprintln(table, "ID\tSTATE\tHOST\tPORT\tSTARTED\tEXPIRES\tRESERVED UNTIL")
 	for _, w := range c.Workers {
+		if w.Spare {
+			w.State += " (spare)"
+		}
 		if !hidden[w.ID] {
 			_, _ = fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%s\n", w.ID, w.State, cell(w.Host), cell(w.Port),
 				timeCell(w.Started), timeCell(w.Expires), timeCell(w.ReservedUntil))
@@ -156,6 +165,9 @@ func (c census) text(mostFree int) string {
 	}
 	if c.Range != nil {
 		fmt.Fprintf(&b, "The store is set up with the range of worker IDs %d to %d.\n", c.Range.First, c.Range.First+c.Range.Count-1)
+	}
+	if !c.QuarantineUntil.IsZero() {
+		fmt.Fprintf(&b, "The store is in quarantine until %s, since its server has restarted or changed. Until then, starts take spare worker IDs.\n", stamp(c.QuarantineUntil))
 	}
 	if ahead := time.Until(c.Floor); ahead > 0 {
 		fmt.Fprintf(&b, "The floor is %s, which is %s ahead. No new lease starts earlier.\n", c.Floor.Format(time.RFC3339Nano), human.Span(ahead.Seconds()))

@@ -112,7 +112,8 @@ func (a *Assigner) StoreLayout(ctx context.Context) (string, error) {
 
 // Assign leases a worker ID of the store's range. It picks at random among the lowest that can be
 // used at once, and otherwise takes the free one with the earliest reservation. If none is free,
-// it gives [worker.ErrExhausted].
+// it gives [worker.ErrExhausted]. While the store is in quarantine, it prefers the spare worker IDs,
+// which are the upper half of the range.
 //
 // It refuses a store that is not set up, and writes nothing to it. A store of another layout gives
 // [worker.ErrLayoutMismatch].
@@ -129,7 +130,11 @@ func (a *Assigner) Assign(ctx context.Context, req worker.Request) (worker.Grant
 	if err != nil {
 		return worker.Grant{}, fmt.Errorf("lease: leasing from %s: %w", a.name, err)
 	}
-	return worker.Grant{ID: l.record.ID, Lease: l, RenewEvery: a.ttl / 3, Host: a.node.Host}, nil
+	g := worker.Grant{ID: l.id, Lease: l, RenewEvery: a.ttl / 3, Host: a.node.Host, Spare: l.header.isSpare(l.id)}
+	if l.header.seen != "" {
+		g.Check = l.check
+	}
+	return g, nil
 }
 
 func (a *Assigner) assign(ctx context.Context, req worker.Request) (l *recordLease, err error) {
@@ -151,19 +156,28 @@ func (a *Assigner) assign(ctx context.Context, req worker.Request) (l *recordLea
 	return l, err
 }
 
-// headerFor returns the header of a store that can serve req. known may be one that was read already.
+// headerFor returns the header of a store that can serve req, once that has seen the store's
+// incarnation. known may be a header that was read already.
 func (a *Assigner) headerFor(ctx context.Context, req worker.Request, known *header) (h header, err error) {
 	if known != nil && time.Since(known.readAt) < time.Second {
 		h = *known
 	} else if h, err = call.Retry(ctx, a.readHeader); err != nil {
 		return h, err
 	}
-	if err := h.serves(req.Layout); err != nil {
+	var opened bool
+	if err = h.serves(req.Layout); err == nil && h.isStale() {
+		h, err = a.persist(ctx, func(h *header) (bool, error) {
+			opened = a.notice(h, req.Now())
+			return opened, h.serves(req.Layout)
+		})
+	}
+	if err != nil {
 		return h, err
 	}
 	if h.ids.last() > req.MaxID {
 		return h, fmt.Errorf("the store's range is %v, but the request's layout holds only 0 to %d", h.ids, req.MaxID)
 	}
+	reportQuarantine(ctx, req, h, opened)
 	return h, nil
 }
 

@@ -31,12 +31,18 @@ type header struct {
 	layout  string  // empty if the store has recorded nothing
 	ids     idRange // the range; zero unless the store is set up
 	floorMs int64   // no worker ID is known to be unused before this Unix millisecond
+	quarantine
 
 	record Record // as it was read
 	readAt time.Time
 }
 
 func (h header) isSetUp() bool { return h.ids.count > 0 }
+
+// raiseFloor makes every later lease start at or above floorMs.
+func (h *header) raiseFloor(floorMs int64) {
+	h.floorMs, h.spareFloorMs = max(h.floorMs, floorMs), max(h.spareFloorMs, floorMs)
+}
 
 // serves says why the store cannot lease worker IDs for a layout, if it cannot.
 func (h header) serves(layout string) error {
@@ -69,7 +75,7 @@ func (a *Assigner) readHeader(ctx context.Context) (header, error) {
 	if err != nil && !errors.Is(err, ErrNotCreated) {
 		return header{}, err
 	}
-	h := header{layout: r.Layout, floorMs: r.ReservedUntilMs, record: r, readAt: readAt}
+	h := header{layout: r.Layout, floorMs: r.ReservedUntilMs, quarantine: parseQuarantine(r), record: r, readAt: readAt}
 	if !strings.HasPrefix(r.Token, "setup") {
 		return h, nil
 	}
@@ -102,7 +108,7 @@ func (a *Assigner) amend(ctx context.Context, change func(*header) (write bool, 
 			return h, Permanent(err)
 		}
 		next := Record{ID: LayoutID, Layout: h.layout, ReservedUntilMs: h.floorMs}
-		if h.isSetUp() {
+		if h.writeTo(&next); h.isSetUp() {
 			next.Token = setupText(h.ids)
 		}
 		if _, err = a.swap(ctx, h.record, next, a.ttl); !errors.Is(err, ErrConflict) || races == maxRaces {

@@ -7,7 +7,9 @@
 //
 // If the store loses data, as when a backup is restored, each holder whose record went back
 // notices at its next renewal. It writes its record back, and raises a floor below which no
-// later lease starts.
+// later lease starts. If the store gives a [Record.Incarnation], a process that starts before then is
+// safe too: for about two minutes after each change of that, the store is in quarantine, and starts take
+// spare worker IDs, which no forgotten lease can have had.
 //
 // For MySQL, PostgreSQL, Kubernetes and folders, [github.com/uidgen/uidgen.Open] does all of
 // this for you. To use a store of your own, implement [Store], check it with package leasetest,
@@ -21,8 +23,8 @@ package lease
 // that is delayed or sent twice either fails or takes its place in that sequence.
 //
 //   - claim puts a new token in a record of the assigner's range, and does not lower the
-//     reservation. The lease starts at that reservation, or at the floor if that is
-//     later. Each Assign has one random token, and returns one lease at most.
+//     reservation. The lease starts at that reservation, or later if the header
+//     says so. Each Assign has one random token, and returns one lease at most.
 //   - withdraw takes the token of a failed Assign out again, and keeps the reservation.
 //   - Reserve writes only while the record has the lease's token, and does not lower the
 //     reservation. It grants time only once the store has acknowledged the write.
@@ -92,7 +94,7 @@ func (c *claimant) claim(ctx context.Context, found Record) (Record, error) {
 			found = stored // a read does not prove that a write is durable, so write again
 		}
 		next := c.record
-		next.ID, next.ReservedUntilMs = found.ID, max(found.ReservedUntilMs, c.header.floorMs)
+		next.ID, next.ReservedUntilMs = found.ID, max(found.ReservedUntilMs, c.header.startMs(found.ID, c.req))
 		claimed, err := c.attempt(ctx, func(ctx context.Context) (Record, error) { return c.assigner.swap(ctx, found, next, c.assigner.ttl) })
 		if errors.Is(err, ErrConflict) && failed == nil {
 			return Record{}, Permanent(err)
@@ -137,6 +139,8 @@ func (c *claimant) withdraw(ctx context.Context) {
 type recordLease struct {
 	assigner *Assigner
 	req      worker.Request
+	header   header // as it was read after the claim
+	id       int64
 	startMs  int64
 
 	mu       sync.Mutex
@@ -156,15 +160,16 @@ type recordLease struct {
 // lease returns the lease of the claimed record r. began is a time before the claim was sent.
 func (c *claimant) lease(ctx context.Context, r Record, began time.Time) (*recordLease, error) {
 	a := c.assigner
-	// The store may have lost data since its header was read, and have a new floor.
+	// The store may have lost data since its header was read, and have a new floor or a new incarnation.
 	h, err := a.headerFor(ctx, c.req, nil)
 	if err != nil {
 		return nil, err
 	}
-	if h.floorMs > max(c.header.floorMs, latestStartMs(c.req)) || !h.ids.has(r.ID) {
-		return nil, fmt.Errorf("%w has changed its floor or its range during this start", uid.ErrStore)
+	startMs := h.startMs(r.ID, c.req)
+	if startMs > max(r.ReservedUntilMs, latestStartMs(c.req)) || !h.ids.has(r.ID) {
+		return nil, fmt.Errorf("%w has changed its floor, its range or its server during this start", uid.ErrStore)
 	}
-	l := &recordLease{assigner: a, req: c.req, startMs: max(r.ReservedUntilMs, h.floorMs), history: history{earlier: c.replaced.Expires}, reachAt: began}
+	l := &recordLease{assigner: a, req: c.req, header: h, id: r.ID, startMs: max(r.ReservedUntilMs, startMs), history: history{earlier: c.replaced.Expires}, reachAt: began}
 	l.reach = unixms.Time(max(l.startMs, began.UnixMilli())).Add(a.ttl)
 	l.acknowledge(r, began)
 	return l, nil

@@ -24,7 +24,7 @@ package lease
 // After either sign the holder raises the floor past the reservation that it would make now.
 // That protects every holder that reserves no further ahead, whether or not it has noticed yet.
 //
-// Nothing protects a start that comes between the loss and the first floor. If it takes the worker
+// Only quarantine.go protects a start that comes between the loss and the first floor. If it takes the worker
 // ID of a running holder, that holder reports the loss at its next renewal, unless its lease has
 // expired or the worker ID was retired meanwhile. search.go makes such collisions rare.
 
@@ -120,23 +120,34 @@ func (l *recordLease) catchUp(ctx context.Context) error {
 	return l.lost
 }
 
-// raiseFloor makes every later lease start at or above floorMs, and raises the alarm. A store that
-// has lost its header gets the layout back, but not the setup, so it refuses starts until it is recovered.
+// raiseFloor makes later leases start at or above floorMs, and raises the alarm. A store that has
+// lost its header gets the layout back, but not the setup, so it refuses starts until it is recovered.
 func (l *recordLease) raiseFloor(ctx context.Context, floorMs int64) error {
-	_, err := l.assigner.amend(ctx, func(h *header) (bool, error) {
+	var opened, covered bool
+	h, err := l.assigner.amend(ctx, func(h *header) (bool, error) {
 		if h.layout = cmp.Or(h.layout, l.req.Layout); h.layout != l.req.Layout {
 			return false, h.mismatch(l.req.Layout)
 		}
-		write := h.floorMs < floorMs
-		h.floorMs = max(h.floorMs, floorMs)
-		return write, h.record.Damage
+		before, now := *h, l.req.Now()
+		opened = l.assigner.notice(h, now)
+		// A quarantine expects losses in the lower half, so those need not hold back the spares.
+		if ordinary, _ := h.halves(); ordinary.has(l.id) && h.endMs > now.UnixMilli() {
+			covered, h.floorMs = true, max(h.floorMs, floorMs)
+		} else {
+			covered = false
+			h.raiseFloor(floorMs)
+		}
+		return h.floorMs != before.floorMs || h.quarantine != before.quarantine, h.record.Damage
 	})
 	if err != nil {
 		return err
 	}
-	l.req.Logger.ErrorContext(ctx, "uid: the worker store has lost data; new leases now start at its floor; "+
-		"if you have not done so yet, run `uidgen recover --store ADDRESS --max-lead D`, with the largest MaxLead of any generator",
-		"worker", l.record.ID, "floor", unixms.Time(floorMs))
+	reportQuarantine(ctx, l.req, h, opened)
+	advice := "if you have not done so yet, run `uidgen recover --store ADDRESS --max-lead D`, with the largest MaxLead of any generator"
+	if covered {
+		advice = "the quarantine protects new processes"
+	}
+	l.req.Logger.ErrorContext(ctx, "uid: the worker store has lost data; this process has raised its floor; "+advice, "worker", l.id, "floor", unixms.Time(floorMs))
 	if l.req.OnRollback != nil {
 		l.req.OnRollback()
 	}

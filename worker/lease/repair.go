@@ -69,10 +69,13 @@ func (a *Assigner) recover(ctx context.Context, r Recovery) error {
 			return invalidf("its range is worker IDs %v, not %v; leave the range out, or widen it with `uidgen init`", h.ids, p.ids)
 		}
 		floorMs := a.pastReservations(p.tick, max(time.Now().Add(r.MaxLead).UnixMilli(), p.floorMs))
-		if !r.Lower {
+		if r.Lower { // the same wrong clock may have opened a quarantine
+			h.floorMs, h.spareFloorMs, h.endMs = 0, 0, min(h.endMs, a.quarantineEndMs(time.Now()))
+		} else {
 			floorMs = max(floorMs, h.floorMs, heldMs)
 		}
-		h.layout, h.ids, h.floorMs = p.layout, p.ids, floorMs
+		h.layout, h.ids = p.layout, p.ids
+		h.raiseFloor(floorMs)
 		mended = *h
 		return nil
 	})

@@ -95,15 +95,19 @@ func latestStartMs(req worker.Request) int64 {
 	return req.Now().UnixMilli() + req.Reach.Milliseconds()
 }
 
-// parts returns the parts of the range, best first. Starts pick in the lower half of a range, and
-// backfills in its top quarter, so backfills find unused worker IDs there.
+// parts returns the parts of the range, best first. Starts pick in the lower half of a range, or in
+// its third quarter during a quarantine. So backfills find unused worker IDs in the top quarter.
 func (s *search) parts() []part {
 	ids := s.header.ids
-	if s.req.Unused {
-		rest, top := ids.split(min(ids.count/4, maxChoice))
+	ordinary, spare := s.header.halves()
+	switch {
+	case s.req.Unused:
+		rest, top := ids.split(min(max(ids.count/4, 1), maxChoice))
 		return []part{{top, top.count}, {rest, 1}}
+	case s.header.endMs > s.req.Now().UnixMilli():
+		return []part{{spare, spare.count / 2}, {ordinary, ids.count / 2}}
 	}
-	return []part{{ids, ids.count / 2}}
+	return []part{{ordinary, ids.count / 2}, {spare, spare.count / 2}}
 }
 
 // find makes passes over the store until one is not spoiled by lost races.
@@ -130,17 +134,18 @@ func (s *search) find(ctx context.Context) (Record, error) {
 // pass tries the IDs in the order that [Assigner.Assign] promises.
 func (s *search) pass(ctx context.Context) (Record, error) {
 	s.losses, s.retired, s.expiry = 0, 0, time.Time{}
-	latestMs := latestStartMs(s.req)
-	if s.header.floorMs > latestMs {
-		// Such a start must claim nothing, since a worker ID that looks free may be that of a running holder.
-		return Record{}, s.errTooEarly(s.header.floorMs)
-	}
+	latestMs, closedUntilMs := latestStartMs(s.req), int64(math.MaxInt64)
 	var tooLate []Record
 	for _, p := range s.parts() {
+		startMs := s.header.startMs(p.first, s.req)
 		if p.count == 0 {
 			continue
+		} else if startMs > latestMs {
+			// The start must claim nothing here, since a worker ID that looks free may be that of a running holder.
+			closedUntilMs = min(closedUntilMs, startMs)
+			continue
 		}
-		s.nowMs = max(s.req.Now().UnixMilli(), s.header.floorMs)
+		s.nowMs = max(s.req.Now().UnixMilli(), startMs)
 		r, won, later, err := s.scan(ctx, p)
 		if won || err != nil {
 			return r, err
@@ -154,6 +159,8 @@ func (s *search) pass(ctx context.Context) (Record, error) {
 	}
 	if s.losses > 0 {
 		return Record{}, errRaced
+	} else if closedUntilMs < math.MaxInt64 {
+		return Record{}, s.errTooEarly(closedUntilMs)
 	}
 	// The generator will refuse such a lease, and say when it could use it.
 	slices.SortStableFunc(tooLate, byReservation)
@@ -274,7 +281,7 @@ func (s *search) errTooEarly(startMs int64) error {
 	}
 	wait := unixms.Time(startMs).Sub(unixms.Time(latestStartMs(s.req)))
 	if wait > maxFloorWait {
-		return Permanent(fmt.Errorf("%w: the store's floor allows no lease before %s, and this machine's clock reads %s; "+
+		return Permanent(fmt.Errorf("%w: the store's floor or its quarantine allows no lease before %s, and this machine's clock reads %s; "+
 			"if that clock is behind, correct it, and otherwise try again in %v; %s", worker.ErrExhausted, start, now, wait, lower))
 	}
 	return Permanent(retry.Later(fmt.Errorf("%w: %w allows no lease before %s, and this machine's clock reads %s",

@@ -47,12 +47,17 @@ type State struct {
 	Layout         uid.Layout // zero if the store has recorded none
 	FirstID, Count int64      // the range; Count is 0 unless the store is set up
 	Floor          time.Time  // no new lease starts earlier; zero if there is no floor
+
+	// A store that gives a [Record.Incarnation] keeps the upper half of its range spare.
+	Spares          int64     // how many worker IDs are spare
+	QuarantineUntil time.Time // the end of the last quarantine; zero if there has been none
 }
 
 // State reads the store's layout record. A store that has none gives the zero State.
 func (a *Assigner) State(ctx context.Context) (State, error) {
 	h, err := call.Retry(ctx, a.readHeader)
-	s := State{FirstID: h.ids.first, Count: h.ids.count}
+	_, spare := h.halves()
+	s := State{FirstID: h.ids.first, Count: h.ids.count, Spares: spare.count}
 	if err = cmp.Or(err, damaged(h.record)); err == nil && h.layout != "" {
 		s.Layout, err = parseLayout(h.layout)
 	}
@@ -61,6 +66,9 @@ func (a *Assigner) State(ctx context.Context) (State, error) {
 	}
 	if h.floorMs > 0 {
 		s.Floor = unixms.Time(h.floorMs)
+	}
+	if h.endMs > 0 {
+		s.QuarantineUntil = unixms.Time(h.endMs)
 	}
 	return s, nil
 }
@@ -114,7 +122,8 @@ func (s Setup) apply(h *header, found usage) error {
 	case !h.isSetUp() && max(p.ids.first, 1) <= min(p.ids.last(), found.disposed):
 		return invalidf("disposable or Java workers have had worker IDs from %v, up to row %d of the counter's table; %s", p.ids, found.disposed, needAfter)
 	}
-	h.layout, h.ids, h.floorMs = p.layout, p.ids, max(h.floorMs, p.floorMs)
+	h.layout, h.ids = p.layout, p.ids
+	h.raiseFloor(p.floorMs)
 	return nil
 }
 
@@ -196,6 +205,7 @@ func (a *Assigner) setUp(ctx context.Context, setup Setup, apply func(*header, u
 			return err
 		}
 	}
+	var created bool // the write has made the layout record
 	// The header is read after the usage, or the first starts on a store that another process has
 	// just set up would pass for older users.
 	attempt := func(write bool) (err error) {
@@ -205,7 +215,10 @@ func (a *Assigner) setUp(ctx context.Context, setup Setup, apply func(*header, u
 		}
 		if err == nil {
 			_, err = a.persist(ctx, func(h *header) (bool, error) {
-				h.layout = cmp.Or(h.layout, found.layout)
+				h.layout, created = cmp.Or(h.layout, found.layout), h.record.Version == ""
+				if !h.isSetUp() {
+					h.seen = h.incarnation()
+				}
 				return write, apply(h, found)
 			})
 		}
@@ -222,7 +235,17 @@ func (a *Assigner) setUp(ctx context.Context, setup Setup, apply func(*header, u
 			a.log.WarnContext(ctx, "lease: could not close the counter of disposable worker IDs; run `uidgen init` as a user that may", "error", err)
 		}
 	}
-	return attempt(true) // even if nothing changes, since a read does not prove that an earlier write is durable
+	// It writes even if nothing changes, since a read does not prove that an earlier write is durable.
+	if err := attempt(true); err != nil || !created {
+		return err
+	}
+	// The incarnation comes with the layout record, so a new store shows its first only now.
+	_, err = a.persist(ctx, func(h *header) (bool, error) {
+		first := h.seen == "" && h.isStale()
+		h.seen = h.incarnation()
+		return first, nil
+	})
+	return err
 }
 
 func (a *Assigner) usage(ctx context.Context) (found usage, err error) {

@@ -28,7 +28,13 @@ type Record struct {
 	Expires time.Time // the time of the last write plus its ttl
 	Expired bool      // Expires has passed, by the store's clock if it has one
 
-	// Damage is optional. List sets it, beside only ID and Version, if it cannot read a record
+	// Incarnation is optional. List sets it in the layout record, to any text that changes whenever
+	// the store may have lost acknowledged writes, such as the server's start time. Otherwise it
+	// must stay the same, for every client. It must be read together with the record, or after it.
+	// A store that gives one survives a restore or a failover with no operator.
+	Incarnation string
+
+	// Damage is optional too. List sets it, beside only ID and Version, if it cannot read a record
 	// that Swap could replace. Starts then fail with that error, until [Assigner.Recover] has
 	// replaced the record.
 	Damage error
