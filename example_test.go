@@ -46,7 +46,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	fmt.Println(first < second, gen.Layout())
-	// Output: true 30/10/23/1s@2025-01-01T00:00:00Z
+	// Output: true 40/10/13/1ms@2024-01-01T00:00:00Z
 }
 
 // Two regions with a store each share one layout, and divide its worker IDs.
@@ -55,7 +55,7 @@ func ExampleInit() {
 	store, remove := tempStore()
 	defer remove()
 
-	if err := uidgen.Init(ctx, store, uidgen.Setup{FirstID: 512, Count: 512}); err != nil {
+	if err := uidgen.Init(ctx, store, uidgen.Setup{Layout: uid.Milli(), FirstID: 512, Count: 512}); err != nil {
 		log.Fatal(err)
 	}
 	gen, err := uidgen.Open(ctx, store, uid.CachedConfig{})
@@ -63,8 +63,8 @@ func ExampleInit() {
 		log.Fatal(err)
 	}
 	defer func() { _ = gen.Close() }()
-	fmt.Println(gen.Stats().Worker)
-	// Output: 512
+	fmt.Println(gen.Stats().Worker >= 512)
+	// Output: true
 }
 
 // A backfill gives an old row an ID of its own time.

@@ -19,15 +19,9 @@
 //	postgres://user:password@host:5432/database
 //	kubernetes://NAMESPACE/NAME   the defaults are the pod's own namespace, and "uidgen"
 //	file:PATH                     a folder, for the processes of one machine
+//	local                         this user's own folder, which sets itself up; for development and tests
 //
-// A database may also be named in the MySQL driver's form, or by PostgreSQL's keywords. A URL
-// may have its driver's options, and these:
-//
-//	x-table               MySQL's table of disposable worker IDs; the default is WORKER_NODE
-//	x-lease-table         the table of leases
-//	x-lease-ttl           how long a silent process keeps its worker ID; the default is 1m
-//	x-allow-unsafe-flush  true accepts a database that can lose commits in a crash
-//	x-kube-server         an API server that needs no credentials, such as kubectl proxy
+// docs/addresses.md has the options, such as those for TLS and for a password in a file.
 //
 // This package links the drivers of all four stores. A program that needs only one, or that
 // wants a disposable worker ID, can use packages uid and assigner directly.

@@ -1,14 +1,16 @@
 package uidgen_test
 
 import (
+	"errors"
 	"io"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -76,24 +78,76 @@ func TestAStoreThatIsNotSetUpIsRefused(t *testing.T) {
 	refused()
 	require.NoDirExists(t, dir)
 
-	byHand := func() {
-		t.Helper()
-		files, err := assigner.NewFile(assigner.FileConfig{Dir: dir, Logger: slog.New(slog.DiscardHandler)})
-		require.NoError(t, err)
-		_, err = uid.NewBackfill(t.Context(), files, uid.Wide())
-		require.NoError(t, err)
-	}
-	byHand()
-	refused()
-	require.ErrorContains(t, uidgen.Init(t.Context(), store, uidgen.Setup{}), "its layout is not guessed")
-	require.NoError(t, uidgen.Init(t.Context(), store, uidgen.Setup{Layout: uid.Wide()}))
-
+	require.NoError(t, uidgen.Init(t.Context(), store, uidgen.Setup{}))
 	s, err := uidgen.Connect(t.Context(), store)
 	require.NoError(t, err)
 	require.NoError(t, os.RemoveAll(dir))
-	byHand()
 	_, err = uid.NewDefault(t.Context(), s, uid.Config{Layout: s.Layout()})
-	assert.ErrorContains(t, err, "uidgen recover", "the store has lost its setup since Connect")
+	require.ErrorContains(t, err, "uidgen recover", "the store has lost its setup since Connect")
+	assert.NoDirExists(t, dir)
+}
+
+func TestEveryKindOfGeneratorTakesTheStoresLayout(t *testing.T) {
+	address, dir := newStore(t)
+	require.NoError(t, uidgen.Init(t.Context(), address, uidgen.Setup{Layout: slow}))
+	connected, err := uidgen.Connect(t.Context(), address)
+	require.NoError(t, err)
+	files, err := assigner.NewFile(assigner.FileConfig{Dir: dir})
+	require.NoError(t, err)
+	for _, a := range []worker.Assigner{connected, files} {
+		cached, err := uid.NewCached(t.Context(), a, uid.CachedConfig{})
+		require.NoError(t, err)
+		plain, err := uid.NewDefault(t.Context(), a, uid.Config{})
+		require.NoError(t, err)
+		assert.True(t, cached.Layout().Equal(slow) && plain.Layout().Equal(slow))
+		assert.Equal(t, 2*time.Second, cached.Stats().MaxLead)
+		require.NoError(t, errors.Join(cached.Close(), plain.Close()))
+	}
+}
+
+// useLocal gives the address local a folder of the test's, and returns that.
+func useLocal(t *testing.T) string {
+	for _, name := range []string{"XDG_CONFIG_HOME", "HOME", "AppData"} {
+		t.Setenv(name, t.TempDir())
+	}
+	dir, err := os.UserConfigDir()
+	require.NoError(t, err)
+	return filepath.Join(dir, "uidgen")
+}
+
+func TestEightFirstStartsSetLocalUp(t *testing.T) {
+	useLocal(t)
+	var started, ended sync.WaitGroup
+	var workers sync.Map
+	started.Add(8)
+	for range 8 {
+		ended.Go(func() {
+			g, err := uidgen.Open(t.Context(), "local", uid.CachedConfig{})
+			if started.Done(); assert.NoError(t, err) {
+				_, shared := workers.LoadOrStore(g.Stats().Worker, true)
+				assert.False(t, shared)
+				assert.True(t, g.Layout().Equal(uid.Milli()))
+				started.Wait()
+				assert.NoError(t, g.Close())
+			}
+		})
+	}
+	ended.Wait()
+}
+
+func TestLocalWithOlderFilesMustBeAdopted(t *testing.T) {
+	require.NoError(t, os.CopyFS(useLocal(t), fstest.MapFS{"worker-0.json": {Data: []byte(
+		`{"version":1,"layout":"30/6/13/1s@2025-01-01T00:00:00Z","worker":0,"reservedUntilMs":4102444800000,"crc32":"ea4d88f4"}`)}}))
+	_, err := uidgen.Open(t.Context(), "local", uid.CachedConfig{})
+	require.ErrorContains(t, err, "uidgen init --store local --layout")
+	require.ErrorIs(t, uidgen.Init(t.Context(), "local", uidgen.Setup{Layout: uid.Standard()}), worker.ErrLayoutMismatch)
+
+	layout, err := uid.ParseLayout("30/6/13/1s@2025-01-01T00:00:00Z")
+	require.NoError(t, err)
+	require.NoError(t, uidgen.Init(t.Context(), "local", uidgen.Setup{Layout: layout}))
+	s, err := uidgen.Connect(t.Context(), "local")
+	require.NoError(t, err)
+	assert.True(t, s.Layout().Equal(layout))
 }
 
 func TestABlankAddressNamesNoDatabase(t *testing.T) {

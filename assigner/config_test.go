@@ -19,8 +19,6 @@ func TestBadConfigs(t *testing.T) {
 		`LeaseTable is "db.t"`:    {LeaseTable: "db.t"},
 		"TTL is 60ns":             {TTL: 60},
 		"TTL is 25h":              {TTL: 25 * time.Hour},
-		"FirstID is 5 but Count":  {FirstID: 5},
-		"Count is -1":             {Count: -1},
 		`Host is "主机"`:            {Host: "主机"},
 		"at most 64 printable AS": {Port: strings.Repeat("8", 65)},
 	} {
@@ -32,11 +30,7 @@ func TestBadConfigs(t *testing.T) {
 	_, err = NewFile(FileConfig{})
 	require.ErrorContains(t, err, "Dir is empty")
 
-	leased, err := NewLeased(db, LeasedConfig{FirstID: 60, Count: 5})
-	require.NoError(t, err)
-	file, err := NewFile(FileConfig{Dir: t.TempDir(), FirstID: 64})
-	require.NoError(t, err)
-	for _, a := range []worker.Assigner{leased, file, Static(64), Static(-1)} {
+	for _, a := range []worker.Assigner{Static(64), Static(-1)} {
 		_, err := a.Assign(t.Context(), worker.Request{MaxID: 63, Layout: "30/6/13/1s@2025-01-01T00:00:00Z"})
 		assert.ErrorContains(t, err, "0 to 63")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 func check(err error) {
@@ -40,7 +41,7 @@ func ExampleNewLeased() {
 
 	workers, err := assigner.NewLeased(db, assigner.LeasedConfig{})
 	check(err)
-	gen, err := uid.NewCached(context.Background(), workers, uid.CachedConfig{Layout: uid.Wide()})
+	gen, err := uid.NewCached(context.Background(), workers, uid.CachedConfig{})
 	check(err)
 	defer func() { _ = gen.Close() }() // releases the lease, so it must run before db.Close
 	fmt.Println(gen.Next())
@@ -51,15 +52,16 @@ func ExampleNewFile() {
 	check(err)
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	// This machine has the worker IDs 100 to 109.
-	workers, err := assigner.NewFile(assigner.FileConfig{Dir: dir, FirstID: 100, Count: 10})
+	workers, err := assigner.NewFile(assigner.FileConfig{Dir: dir})
 	check(err)
+
+	// Once, or with the command "uidgen init". This machine has only worker ID 100.
+	check(workers.Init(context.Background(), lease.Setup{Layout: uid.Milli(), FirstID: 100, Count: 1}))
+
 	gen, err := uid.NewCached(context.Background(), workers, uid.CachedConfig{})
 	check(err)
 	defer func() { _ = gen.Close() }()
 
-	list, err := workers.List(context.Background())
-	check(err)
-	fmt.Println(list.Workers[0].ID, list.Workers[0].State)
-	// Output: 100 held
+	fmt.Println(gen.Stats().Worker)
+	// Output: 100
 }

@@ -20,16 +20,16 @@ func TestDiskHints(t *testing.T) {
 		hint  string
 		lasts bool
 	}{
-		syscall.EACCES: {"; the state folder must be writable by this user", true},
-		syscall.EROFS:  {"; the state folder must be writable by this user", true},
-		syscall.ENOSPC: {"; the state folder needs free space", true},
+		syscall.EACCES: {"; the folder and its files must be writable by this user", true},
+		syscall.EROFS:  {"; the folder must be writable", true},
+		syscall.ENOSPC: {"; the folder needs free space", true},
 		syscall.EMFILE: {"; close some files or connections, or raise the process's limit (ulimit -n)", false},
 		syscall.ENFILE: {"", false},
 		syscall.EIO:    {"", true},
 	} {
 		wrapped := &fs.PathError{Op: "open", Path: "permission denied/worker-0.json", Err: errno}
 		for _, cause := range []error{wrapped, errors.New(wrapped.Error())} {
-			err := explainDiskError(cause)
+			err := explain(t.TempDir(), cause)
 			assert.Equal(t, want.hint, strings.TrimPrefix(err.Error(), cause.Error()))
 			assert.Equal(t, want.lasts, retry.IsPermanent(err), err)
 		}

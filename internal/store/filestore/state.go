@@ -1,66 +1,68 @@
 package filestore
 
-// The files of a state folder:
-//
-//	layout.json       the store's layout, floor and setup, written under layout.lock
-//	worker-N.lock     locked during a write of worker-N.json; never deleted
-//	worker-N.json     the reservation of ID N
-//	worker-N.retired  exists if ID N is retired
+// How a record is kept in a file.
 
 import (
-	"bytes"
+	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
-	"runtime"
+	"time"
 
-	"github.com/natefinch/atomic"
-
+	"github.com/uidgen/uidgen/internal/unixms"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
-const (
-	stateVersion = 1
-	stateName    = "worker-%d.json"
-	retiredName  = "worker-%d.retired"
-	maxStateSize = 4 << 10
-)
+const stateVersion = 1
 
-// A state is the content of a state file.
+// A state is the content of a record's file.
 type state struct {
 	Version         int    `json:"version"`
 	Layout          string `json:"layout"`
 	Worker          int64  `json:"worker"`
 	ReservedUntilMs int64  `json:"reservedUntilMs"`
-	Checksum        string `json:"crc32"`
+	Checksum        string `json:"crc32"` // of the fields above; it catches damage that leaves valid JSON
 
-	// Older builds ignore these fields, so Checksum must not cover them.
-	Setup         string `json:"setup,omitempty"`      // in layout.json; it has a version of its own
-	SetupChecksum string `json:"setupCrc32,omitempty"` // of Setup
-	Holder        string `json:"holder,omitempty"`     // the record's token
+	// These are optional in version 1.
+	Setup         string `json:"setup,omitempty"` // the layout record's token
+	SetupChecksum string `json:"setupCrc32,omitempty"`
+	Holder        string `json:"holder,omitempty"` // any other record's token
 	ExpiresMs     int64  `json:"expiresMs,omitempty"`
 	Host          string `json:"host,omitempty"`
 	Port          string `json:"port,omitempty"`
 	Write         string `json:"write,omitempty"` // random, so that no two writes leave the same content
 }
 
-func (s state) setupChecksum() string {
-	if s.Setup == "" {
-		return ""
+// withChecksums returns s with the checksums that its other fields call for.
+func (s state) withChecksums() state {
+	sum := func(text string) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(text))) }
+	s.Checksum, s.SetupChecksum = sum(fmt.Sprintf("%d %s %d %d", s.Version, s.Layout, s.Worker, s.ReservedUntilMs)), ""
+	if s.Setup != "" {
+		s.SetupChecksum = sum(s.Setup)
 	}
-	return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(s.Setup)))
+	return s
 }
 
-// checksum catches damage that leaves valid JSON, such as a changed digit.
-func (s state) checksum() string {
-	sum := crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %s %d %d", s.Version, s.Layout, s.Worker, s.ReservedUntilMs))
-	return fmt.Sprintf("%08x", sum)
+func (s state) record() lease.Record {
+	return lease.Record{
+		ID: s.Worker, Layout: s.Layout, Token: cmp.Or(s.Setup, s.Holder), ReservedUntilMs: s.ReservedUntilMs,
+		Host: s.Host, Port: s.Port, Expires: time.UnixMilli(s.ExpiresMs),
+	}
+}
+
+func encodeState(r lease.Record, expires time.Time) ([]byte, error) {
+	s := state{
+		Version: stateVersion, Layout: r.Layout, Worker: r.ID, ReservedUntilMs: r.ReservedUntilMs,
+		Holder: r.Token, ExpiresMs: unixms.Ceil(expires), Host: r.Host, Port: r.Port, Write: rand.Text(),
+	}
+	if r.ID == lease.LayoutID {
+		s.Setup, s.Holder = r.Token, ""
+	}
+	data, err := json.Marshal(s.withChecksums())
+	return append(data, '\n'), err
 }
 
 var errNewerState = errors.New("a newer uidgen wrote it; upgrade this program")
@@ -72,80 +74,10 @@ func parseState(data []byte, worker int64) (state, error) {
 	case s.Version > stateVersion:
 		err = fmt.Errorf("it has format version %d: %w", s.Version, errNewerState)
 	case err != nil:
-	case s.Version != stateVersion || s.Checksum != s.checksum() || s.SetupChecksum != s.setupChecksum():
+	case s.Version != stateVersion || s != s.withChecksums():
 		err = errors.New("its checksum does not match")
 	case s.Worker != worker:
 		err = fmt.Errorf("it is the file of worker %d", s.Worker)
 	}
 	return s, err
-}
-
-// A stateDir is the absolute path of a state folder.
-type stateDir string
-
-func (d stateDir) path(name string) string     { return filepath.Join(string(d), name) }
-func (d stateDir) retiredPath(id int64) string { return d.path(fmt.Sprintf(retiredName, id)) }
-
-// recordPath returns the path of a record's state file, or of its lock.
-func (d stateDir) recordPath(id int64, extension string) string {
-	if id == lease.LayoutID {
-		return d.path("layout" + extension)
-	}
-	return d.path(fmt.Sprintf("worker-%d%s", id, extension))
-}
-
-// create makes the folder, durably.
-func (d stateDir) create() error {
-	err := os.MkdirAll(string(d), 0o700)
-	if err == nil {
-		if err = syncDir(filepath.Dir(string(d))); errors.Is(err, fs.ErrPermission) {
-			return nil // the parent is not ours to read
-		}
-	}
-	return explainDiskError(err)
-}
-
-// ids returns the worker IDs that have a file whose name has the format.
-func (d stateDir) ids(format string) ([]int64, error) {
-	entries, err := os.ReadDir(string(d))
-	var ids []int64
-	for _, e := range entries {
-		// Sscanf ignores a suffix, which the temporary file of an interrupted write has, so compare the whole name.
-		var id int64
-		if _, err := fmt.Sscanf(e.Name(), format, &id); err == nil && e.Name() == fmt.Sprintf(format, id) && id >= 0 {
-			ids = append(ids, id)
-		}
-	}
-	return ids, explainDiskError(err)
-}
-
-// read returns the content of a state file.
-func (d stateDir) read(path string) (data []byte, err error) {
-	err = retryWhileBusy(runtime.GOOS, func() error {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }()
-		data, err = io.ReadAll(io.LimitReader(file, maxStateSize))
-		return err
-	})
-	return data, explainDiskError(err)
-}
-
-// write replaces a state file atomically and durably.
-func (d stateDir) write(path string, s state) error {
-	s.Version = stateVersion
-	s.Checksum, s.SetupChecksum = s.checksum(), s.setupChecksum()
-	data, err := json.Marshal(s)
-	if err == nil {
-		err = retryWhileBusy(runtime.GOOS, func() error { return atomic.WriteFile(path, bytes.NewReader(append(data, '\n'))) })
-	}
-	if err == nil {
-		err = syncDir(string(d))
-	}
-	if err != nil {
-		return explainDiskError(fmt.Errorf("writing %s: %w", path, err))
-	}
-	return nil
 }

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package filestore
+
+func describeOwner(string) string { return "" }
