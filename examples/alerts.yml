@@ -35,9 +35,9 @@ groups:
         annotations:
           summary: >-
             The worker store has lost data, so IDs can repeat. Run
-            `uidgen recover --store ADDRESS --max-lead 2s` now. That suits the defaults of uidgen.Open
-            and --store. If a generator has a larger MaxLead, give that. If it is hours, or there is
-            no cap, give --after with the highest ID that was issued instead.
+            `uidgen recover --store ADDRESS --max-lead 2s` now. That suits the default of a lease. If a
+            generator has a larger MaxLead, give that. If it is hours, or there is no cap, as on a
+            disposable worker ID, give --after with the highest ID that was issued instead.
 
       - alert: UidgenClockJumped
         expr: >
@@ -52,7 +52,7 @@ groups:
         annotations:
           summary: >-
             The worker store is failing, and IDs stop when the reservation runs out. The log has the
-            cause. If the store was restored, run `uidgen recover` even if no other alert fires.
+            cause. If you restore the store, follow "Recovery" in docs/operations.md.
 
       - alert: UidgenLeaseLost
         expr: >
@@ -67,7 +67,7 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "IDs are over an hour ahead of the clock. If load is the cause, set MaxLead or add generators."}
 
-      # Leave this out if you number workers by hand or by range.
+      # Leave this out if you number workers by hand, or give each store a range.
       - alert: UidgenWorkerIDsRunningOut
         expr: uidgen_worker_id / uidgen_max_worker_id > 0.8
         labels: {severity: warning}

@@ -35,10 +35,10 @@ spec:
           lifecycle:
             preStop: # go on serving until every node has stopped sending to this pod
               sleep: {seconds: 10}
-          startupProbe: # a start retries while the API server is busy
+          startupProbe: # a start waits for up to 3 minutes, for the API server or after `uidgen recover`
             httpGet: {path: /livez, port: http}
             periodSeconds: 2
-            failureThreshold: 30
+            failureThreshold: 100
           livenessProbe: # draws no ID, so an outage of the API server restarts no pod
             httpGet: {path: /livez, port: http}
             timeoutSeconds: 10 # at the connection limit, it may wait for a stalled client's place

@@ -15,7 +15,7 @@ import (
 )
 
 func TestNoOrderWithoutAnID(t *testing.T) {
-	gen, err := uidtest.NewAt(uid.Wide(), time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC))
+	gen, err := uidtest.NewAt(uid.Milli(), time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC))
 	require.NoError(t, err)
 	gen.Fail(errors.New("the store is down")) // until gen.Fail(nil)
 

@@ -5,12 +5,11 @@
 //	GET  /orders/{id}  returns one
 //	GET  /orders       lists them, newest first; it takes from, to, before and limit
 //
-// To run it, set up a store of worker IDs once, and name a MySQL database for its table:
+// To run it, name a store of worker IDs, and a MySQL database for its table:
 //
-//	export UIDGEN_STORE=file:/tmp/orders-ids   # or mysql://…, postgres://…, kubernetes://…
+//	export UIDGEN_STORE=local                  # or a store that `uidgen init` has set up
 //	export ORDERS_DSN='user:password@tcp(127.0.0.1:3306)/shop'
 //	export ORDERS_KEY=$(openssl rand -hex 32)  # keep it, or published IDs cannot be read
-//	uidgen init
 //	go run .
 package main
 

@@ -10,9 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -22,8 +20,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen"
-	"github.com/uidgen/uidgen/assigner"
-	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
@@ -31,7 +27,6 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
-	"github.com/uidgen/uidgen/worker"
 )
 
 var program = proc.Example("backfill")
@@ -65,32 +60,28 @@ func TestKilledRuns(t *testing.T) {
 		t.Parallel()
 		db := mysqltest.Any(t).NewDB(t).With(func(c *mysql.Config) { c.ParseTime = true })
 		db.Run(createOrders("DATETIME"))
-		testKilledRuns(t, newShop(t, db.DB, db.DSN()), func(id int64) (worker.Assigner, error) {
-			return assigner.NewLeased(db.DB, assigner.LeasedConfig{FirstID: id, Count: 1})
-		})
+		testKilledRuns(t, shop{DB: db.DB, dsn: db.DSN()})
 	})
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
 		db := pgtest.Any(t).NewDB(t)
 		db.Run(createOrders("TIMESTAMP"))
-		testKilledRuns(t, newShop(t, db.DB, db.DSN()), func(id int64) (worker.Assigner, error) {
-			return postgres.New(db.DB, postgres.Config{FirstID: id, Count: 1})
-		})
+		testKilledRuns(t, shop{DB: db.DB, dsn: db.DSN()})
 	})
 }
 
-// Three runs are killed in the middle, and three more finish their work. Live generators take
-// over the runs' worker IDs, each through an assigner that has no other.
-func testKilledRuns(t *testing.T, s shop, assignerOf func(workerID int64) (worker.Assigner, error)) {
+// Three runs are killed in the middle, and three more finish their work. The store has only six
+// worker IDs, so six live generators take over those of the runs.
+func testKilledRuns(t *testing.T, s shop) {
+	const workers = 6
+	require.NoError(t, uidgen.Init(t.Context(), s.dsn, uidgen.Setup{Layout: tenYears, Count: workers}))
 	count := testsize.Pick(20_000, 1_000_000)
 	s.insertOrders(t, count)
 	var ids idlog.Log
 	startThree := func() []process {
 		runs := []process{s.start(t), s.start(t), s.start(t)}
 		for _, run := range runs {
-			a, err := assignerOf(run.awaitWorker(t))
-			require.NoError(t, err)
-			serveLive(t, a, &ids)
+			run.awaitWorker(t)
 		}
 		return runs
 	}
@@ -112,6 +103,9 @@ func testKilledRuns(t *testing.T, s shop, assignerOf func(workerID int64) (worke
 	require.Positive(t, s.count(t, "id IS NULL"))
 
 	runs = startThree() // the locked row still lacks an ID, so each of them takes a worker ID
+	for range workers {
+		serveLive(t, s.dsn, &ids)
+	}
 	require.NoError(t, barrier.Rollback())
 	for _, run := range runs {
 		require.NoError(t, run.Wait(), run.log())
@@ -197,26 +191,19 @@ func (p process) log() string {
 	return string(text)
 }
 
-var pastTaken = regexp.MustCompile(`worker ID given back worker=(\d+)`)
-
-// awaitWorker returns the worker ID whose past p owns, once p is done with the store.
-func (p process) awaitWorker(t *testing.T) int64 {
-	var found []string
+// awaitWorker returns once p owns a worker ID's past, and is done with the store.
+func (p process) awaitWorker(t *testing.T) {
 	poll.Until(t, "a run takes a worker ID", func() bool {
 		log := p.log()
 		require.NotContains(t, log, "ERROR")
-		found = pastTaken.FindStringSubmatch(log)
-		return found != nil
+		return strings.Contains(log, "worker ID given back")
 	})
-	id, err := strconv.ParseInt(found[1], 10, 64)
-	require.NoError(t, err)
-	return id
 }
 
-// serveLive has a generator with a slow clock use up whole ticks under a's worker ID, for
-// longer than its clock is behind. It holds the worker ID until the test ends.
-func serveLive(t *testing.T, a worker.Assigner, into *idlog.Log) {
-	g, err := uid.NewCached(t.Context(), a, uid.CachedConfig{Layout: tenYears, Now: func() time.Time { return time.Now().Add(-slowBy) }})
+// serveLive has a generator with a slow clock use up whole ticks, for longer than its clock
+// is behind. It holds its worker ID until the test ends.
+func serveLive(t *testing.T, store string, into *idlog.Log) {
+	g, err := uidgen.Open(t.Context(), store, uid.CachedConfig{MaxLead: time.Hour, Now: func() time.Time { return time.Now().Add(-slowBy) }})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = g.Close() })
 	ids := make([]uid.ID, int(slowBy/tenYears.Tick+10)<<tenYears.SeqBits)

@@ -22,21 +22,25 @@ func distinct(ids []uid.ID) int { return len(slices.Compact(slices.Sorted(slices
 
 func TestReplicasThatAreKilledAndPaused(t *testing.T) {
 	inEachLanguage(t, func(t *testing.T, language string) {
-		shell := clitest.New(t, "UIDGEN_LAYOUT=wide")
+		// Each replica has a store with a range of its own, so that an ID tells which replica issued it.
+		const span = 16
+		shell := clitest.New(t)
+		var stores []string
 		var replicas []clitest.Service
-		for range 3 {
-			replicas = append(replicas, shell.Serve("--listen 127.0.0.1:0"))
+		for i := range 3 {
+			stores = append(stores, " --store file:"+t.TempDir())
+			shell.OK(fmt.Sprint("init --layout milli --first-id ", i*span, " --id-count ", span, stores[i]))
+			replicas = append(replicas, shell.Serve("--listen 127.0.0.1:0"+stores[i]))
 		}
 		c := start(t, language, replicas[0].URL, replicas[1].URL+"/", replicas[2].URL)
 
-		// inUse draws several batches, and returns the replica of the newest ID. The
-		// replicas' worker IDs are their indexes.
+		// inUse draws several batches, and returns the replica of the newest ID.
 		var all []uid.ID
 		inUse := func() int {
 			all = append(append(all, c.ids("take", 1000)...), c.next())
-			parts, err := uid.Wide().Decompose(all[len(all)-1])
+			parts, err := uid.Milli().Decompose(all[len(all)-1])
 			require.NoError(t, err)
-			return int(parts.Worker)
+			return int(parts.Worker / span)
 		}
 		// strike signals a replica in the midst of calls, and draws until the client has left it.
 		strike := func(sig syscall.Signal) int {
@@ -51,7 +55,7 @@ func TestReplicasThatAreKilledAndPaused(t *testing.T) {
 			killed := strike(syscall.SIGKILL)
 			require.NoError(t, replicas[paused].Cmd.Process.Signal(syscall.SIGCONT))
 			_ = replicas[killed].Cmd.Wait()
-			replicas[killed] = shell.Serve(fmt.Sprint("--listen ", strings.TrimPrefix(replicas[killed].URL, "http://"), " --worker-id ", killed))
+			replicas[killed] = shell.Serve(fmt.Sprint("--listen ", strings.TrimPrefix(replicas[killed].URL, "http://"), stores[killed]))
 		}
 		t.Log(len(all), "IDs")
 		assert.Equal(t, len(all), distinct(all))
@@ -59,6 +63,6 @@ func TestReplicasThatAreKilledAndPaused(t *testing.T) {
 }
 
 func TestForkedWorkersShareNoID(t *testing.T) {
-	ids := start(t, "python", clitest.New(t).Serve("--listen 127.0.0.1:0").URL).ids("fork", 100)
+	ids := start(t, "python", replica(t, nil)).ids("fork", 100)
 	assert.Equal(t, []int{500, 500}, []int{len(ids), distinct(ids)})
 }
