@@ -42,7 +42,7 @@ type shop struct {
 
 func newShop(t *testing.T) shop {
 	db := mysqltest.Any(t).NewDB(t)
-	require.NoError(t, uidgen.Init(t.Context(), db.DSN(), uidgen.Setup{Layout: uid.Wide()}))
+	require.NoError(t, uidgen.Init(t.Context(), db.DSN(), uidgen.Setup{}))
 	path, err := program()
 	require.NoError(t, err)
 	cmd := proc.Command(path, "-listen", "127.0.0.1:0")
@@ -102,7 +102,7 @@ func TestOrdersAsJSON(t *testing.T) {
 func TestPagesOfATimeRange(t *testing.T) {
 	s := newShop(t)
 	for day := 1; day <= 3; day++ {
-		gen, err := uidtest.NewAt(uid.Wide(), time.Date(2026, time.March, day, 0, 0, 0, 0, time.UTC))
+		gen, err := uidtest.NewAt(uid.Milli(), time.Date(2026, time.March, day, 0, 0, 0, 0, time.UTC))
 		require.NoError(t, err)
 		for n := range 4 {
 			id, err := gen.Next()

@@ -17,6 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen"
+	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/uid"
@@ -44,7 +46,7 @@ func TestTheManualQuotesCodeThatRuns(t *testing.T) {
 		blocks := regexp.MustCompile("```(?:"+languages+") (.*?) ```").FindAllStringSubmatch(words(filepath.Join(doctest.Root(t), page)), -1)
 		require.NotEmpty(t, blocks)
 		for _, block := range blocks {
-			if !strings.Contains(block[1], "graphql.") { // the page says that no test runs gqlgen
+			if !strings.Contains(block[1], "graphql.") && !strings.Contains(block[1], "entsql.") { // the page says that no test runs these
 				assert.True(t, strings.Contains(source, block[1]), "no test runs this: %s", block[1])
 			}
 		}
@@ -118,4 +120,27 @@ func TestTheRangeOfADay(t *testing.T) {
 	id, err := gen.Next()
 	require.NoError(t, err)
 	assert.True(t, lo <= id && id < hi)
+}
+
+func TestAStaticWorkerIDForTests(t *testing.T) {
+	gen, err := uid.NewDefault(t.Context(), assigner.Static(1), uid.Config{Layout: uid.Milli()})
+	require.NoError(t, err)
+	issuesIDsOfThePresent(t, gen)
+}
+
+func TestATemporaryStoreForTests(t *testing.T) {
+	store := "file:" + t.TempDir()
+	require.NoError(t, uidgen.Init(t.Context(), store, uidgen.Setup{}))
+	gen, err := uidgen.Open(t.Context(), store, uid.CachedConfig{})
+	require.NoError(t, err)
+	issuesIDsOfThePresent(t, gen)
+}
+
+func issuesIDsOfThePresent(t *testing.T, gen uid.Generator) {
+	defer func() { assert.NoError(t, gen.Close()) }()
+	id, err := gen.Next()
+	require.NoError(t, err)
+	parts, err := uid.Milli().Decompose(id)
+	require.NoError(t, err)
+	assert.WithinDuration(t, time.Now(), parts.Time, time.Minute)
 }

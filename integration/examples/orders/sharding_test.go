@@ -26,7 +26,7 @@ const shardingPage = "docs/sharding.md"
 func month(m time.Month) time.Time { return time.Date(2026, m, 1, 0, 0, 0, 0, time.UTC) }
 
 func TestAnOrderIsOnItsCustomersShard(t *testing.T) {
-	gen, err := uidtest.NewAt(uid.Wide(), month(time.March))
+	gen, err := uidtest.NewAt(uid.Milli(), month(time.March))
 	require.NoError(t, err)
 	ctx, seen, masked := t.Context(), map[uid.ID]bool{}, map[uid.ID]bool{}
 	for i := range uid.ID(100) {
@@ -57,7 +57,7 @@ func TestWhichPartitionsTakeTheRemainder(t *testing.T) {
 		CREATE TABLE by_list_3 PARTITION OF by_list FOR VALUES IN (3);
 		CREATE TABLE by_hash (id BIGINT) PARTITION BY HASH (id)`)
 
-	gen, err := uidtest.NewAt(uid.Wide(), month(time.March))
+	gen, err := uidtest.NewAt(uid.Milli(), month(time.March))
 	require.NoError(t, err)
 	ids := make([]string, 32)
 	for i := range ids {
@@ -93,7 +93,7 @@ func TestPartitionsAndTimes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			db, ctx := open(t), t.Context()
 			insert := func(p uid.Parts) error {
-				id, err := uid.Standard().Compose(p)
+				id, err := uid.Milli().Compose(p)
 				require.NoError(t, err)
 				_, err = db.ExecContext(ctx, db.Rebind("INSERT INTO events (id) VALUES (?)"), id)
 				return err
@@ -101,9 +101,9 @@ func TestPartitionsAndTimes(t *testing.T) {
 			// The lowest and the highest ID of each month.
 			var times []time.Time
 			for m := time.January; m <= time.February; m++ {
-				first, last := month(m), month(m+1).Add(-time.Second)
+				first, last := month(m), month(m+1).Add(-time.Millisecond)
 				require.NoError(t, insert(uid.Parts{Time: first}))
-				require.NoError(t, insert(uid.Parts{Time: last, Worker: 1<<20 - 1, Sequence: 1<<13 - 1}))
+				require.NoError(t, insert(uid.Parts{Time: last, Worker: 1<<10 - 1, Sequence: 1<<13 - 1}))
 				times = append(times, first, last)
 			}
 			assert.ErrorContains(t, insert(uid.Parts{Time: month(time.March)}), "no partition")
@@ -121,7 +121,7 @@ func TestPartitionsAndTimes(t *testing.T) {
 
 			// The layout's last ID lies past 2038, where some functions of time stop.
 			last := strings.Replace(withTime, "events", "(SELECT 9223372036854775807 AS id) AS e", 1)
-			assert.Equal(t, []time.Time{uid.Standard().End().Add(-time.Second)}, timesOf(t, db, last))
+			assert.Equal(t, []time.Time{uid.Milli().End().Add(-time.Millisecond)}, timesOf(t, db, last))
 		})
 	}
 }
