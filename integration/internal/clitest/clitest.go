@@ -9,13 +9,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/uid"
 )
@@ -45,16 +46,29 @@ var build = sync.OnceValues(func() (path string, err error) {
 	return path, os.Chmod(binaryDir, 0o755) // one test runs it as another user
 })
 
-// A Shell runs the built command, with a state folder of its own.
+// A Shell runs the built command, with a home folder of its own.
 type Shell struct {
-	T        *testing.T
-	StateDir string
-	Env      []string
-	Program  string // another build of the command, such as a release's
+	T       *testing.T
+	Home    string
+	Env     []string
+	Program string // another build of the command, such as a release's
 }
 
-// New returns a shell with the given NAME=value variables.
-func New(t *testing.T, env ...string) *Shell { return &Shell{T: t, StateDir: t.TempDir(), Env: env} }
+// New returns a shell with the given NAME=value variables, and no store.
+func New(t *testing.T, env ...string) *Shell { return &Shell{T: t, Home: t.TempDir(), Env: env} }
+
+// OnStore returns a shell whose commands use the store at address, which may be "local".
+func OnStore(t *testing.T, address string, env ...string) *Shell {
+	return New(t, append([]string{"UIDGEN_STORE=" + address}, env...)...)
+}
+
+// LocalDir returns the folder of the shell's address local.
+func (s *Shell) LocalDir() string {
+	if runtime.GOOS == "darwin" {
+		return filepath.Join(s.Home, "Library", "Application Support", "uidgen")
+	}
+	return filepath.Join(s.Home, "uidgen")
+}
 
 // Command returns the command for args, which are split at spaces.
 func (s *Shell) Command(args string) *exec.Cmd {
@@ -62,7 +76,7 @@ func (s *Shell) Command(args string) *exec.Cmd {
 	path, err := Build()
 	require.NoError(s.T, err)
 	cmd := proc.Command(cmp.Or(s.Program, path), strings.Fields(args)...)
-	cmd.Env = append(append(cmd.Env, "UIDGEN_STATE_DIR="+s.StateDir), s.Env...)
+	cmd.Env = append(append(cmd.Env, "HOME="+s.Home, "XDG_CONFIG_HOME="+s.Home), s.Env...)
 	return cmd
 }
 
@@ -108,12 +122,35 @@ func (s *Shell) OK(args string) string {
 	return r.Stdout
 }
 
-// Workers returns what `uidgen workers` lists.
-func (s *Shell) Workers() []assigner.Worker {
+// A Census is the output of `uidgen workers --format json`.
+type Census struct {
+	Layout                 uid.Layout
+	Range                  struct{ FirstID, Count int64 }
+	Floor, QuarantineUntil time.Time
+	Used, Total            int64
+	Workers                []Worker
+}
+
+// A Worker is one worker ID of a [Census].
+type Worker struct {
+	ID                              int64
+	State                           string // held, free, retired, damaged or disposable
+	Spare                           bool
+	Host, Port                      string
+	Started, Expires, ReservedUntil time.Time
+}
+
+// Census returns all that `uidgen workers` says of the shell's store.
+func (s *Shell) Census() (c Census) {
 	s.T.Helper()
-	var list struct{ Workers []assigner.Worker }
-	require.NoError(s.T, json.Unmarshal([]byte(s.OK("workers --format json")), &list))
-	return list.Workers
+	require.NoError(s.T, json.Unmarshal([]byte(s.OK("workers --format json")), &c))
+	return c
+}
+
+// Workers returns the worker IDs that `uidgen workers` lists.
+func (s *Shell) Workers() []Worker {
+	s.T.Helper()
+	return s.Census().Workers
 }
 
 // Refuses checks that a command failed, printed no result, and named the cause.
