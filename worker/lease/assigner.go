@@ -139,7 +139,11 @@ func (a *Assigner) Assign(ctx context.Context, req worker.Request) (worker.Grant
 
 func (a *Assigner) assign(ctx context.Context, req worker.Request) (l *recordLease, err error) {
 	began := time.Now()
-	h, err := a.headerFor(ctx, req, a.recent.Swap(nil))
+	known := a.recent.Swap(nil)
+	if known != nil && time.Since(known.readAt) > time.Second {
+		known = nil
+	}
+	h, err := a.headerFor(ctx, req, known)
 	if err != nil {
 		return nil, err
 	}
@@ -158,19 +162,15 @@ func (a *Assigner) assign(ctx context.Context, req worker.Request) (l *recordLea
 
 // headerFor returns the header of a store that can serve req, once that has seen the store's
 // incarnation. known may be a header that was read already.
-func (a *Assigner) headerFor(ctx context.Context, req worker.Request, known *header) (h header, err error) {
-	if known != nil && time.Since(known.readAt) < time.Second {
-		h = *known
-	} else if h, err = call.Retry(ctx, a.readHeader); err != nil {
-		return h, err
-	}
+func (a *Assigner) headerFor(ctx context.Context, req worker.Request, known *header) (header, error) {
 	var opened bool
-	if err = h.serves(req.Layout); err == nil && h.isStale() {
-		h, err = a.persist(ctx, func(h *header) (bool, error) {
+	h, err := call.Retry(ctx, func(ctx context.Context) (header, error) {
+		defer func() { known = nil }()
+		return a.amend(ctx, known, func(h *header) (bool, error) {
 			opened = a.notice(h, req.Now())
 			return opened, h.serves(req.Layout)
 		})
-	}
+	})
 	if err != nil {
 		return h, err
 	}
@@ -194,10 +194,27 @@ func (a *Assigner) pages(ctx context.Context, first, last int64) iter.Seq2[[]Rec
 	}
 }
 
+// hasRoom reports whether a worker ID of ids has no record, or one that is free.
+func (a *Assigner) hasRoom(ctx context.Context, ids idRange, free func(Record) bool) (bool, error) {
+	if ids.count == 0 {
+		return false, nil
+	}
+	var taken int64
+	for page, err := range a.pages(ctx, ids.first, ids.last()) {
+		if err != nil || slices.ContainsFunc(page, free) {
+			return err == nil, err
+		}
+		taken += int64(len(page))
+	}
+	return taken < ids.count, nil
+}
+
 // list makes one call of [Store.List], and sorts its records.
 func (a *Assigner) list(ctx context.Context, first, last int64, limit int) ([]Record, error) {
 	records, err := call.Once(ctx, func(ctx context.Context) ([]Record, error) { return a.store.List(ctx, first, last, limit) })
-	if err != nil {
+	if errors.Is(err, ErrNotCreated) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	// An ID outside the range may be another store's to lease.

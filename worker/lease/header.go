@@ -72,10 +72,16 @@ func damaged(r Record) error {
 func (a *Assigner) readHeader(ctx context.Context) (header, error) {
 	readAt := time.Now()
 	r, err := a.read(ctx, LayoutID)
-	if err != nil && !errors.Is(err, ErrNotCreated) {
+	if err != nil {
 		return header{}, err
 	}
-	h := header{layout: r.Layout, floorMs: r.ReservedUntilMs, quarantine: parseQuarantine(r), record: r, readAt: readAt}
+	h, err := parseHeader(r)
+	h.readAt = readAt
+	return h, err
+}
+
+func parseHeader(r Record) (header, error) {
+	h := header{layout: r.Layout, floorMs: r.ReservedUntilMs, quarantine: parseQuarantine(r), record: r}
 	if !strings.HasPrefix(r.Token, "setup") {
 		return h, nil
 	}
@@ -92,26 +98,33 @@ func (a *Assigner) readHeader(ctx context.Context) (header, error) {
 	return h, nil
 }
 
+// toRecord is the inverse of parseHeader.
+func (h header) toRecord() Record {
+	r := Record{ID: LayoutID, Layout: h.layout, ReservedUntilMs: h.floorMs}
+	if h.isSetUp() {
+		r.Token = setupText(h.ids)
+	}
+	r.Port, r.Host = h.texts(h.floorMs)
+	return r
+}
+
 func setupText(ids idRange) string {
 	return fmt.Sprintf(setupFormat, setupVersion, ids.first, ids.last())
 }
 
 // amend passes the header to change, and stores the result if change asks for that. After a lost
-// race it begins again.
-func (a *Assigner) amend(ctx context.Context, change func(*header) (write bool, err error)) (header, error) {
+// race it begins again. known may be a header that has just been read, which saves a call.
+func (a *Assigner) amend(ctx context.Context, known *header, change func(*header) (write bool, err error)) (h header, err error) {
 	for races := 1; ; races++ {
-		h, err := a.readHeader(ctx)
-		if err != nil {
+		if races == 1 && known != nil {
+			h = *known
+		} else if h, err = a.readHeader(ctx); err != nil {
 			return h, err
 		}
 		if write, err := change(&h); !write || err != nil {
 			return h, Permanent(err)
 		}
-		next := Record{ID: LayoutID, Layout: h.layout, ReservedUntilMs: h.floorMs}
-		if h.writeTo(&next); h.isSetUp() {
-			next.Token = setupText(h.ids)
-		}
-		if _, err = a.swap(ctx, h.record, next, a.ttl); !errors.Is(err, ErrConflict) || races == maxRaces {
+		if _, err = a.swap(ctx, h.record, h.toRecord(), a.ttl); !errors.Is(err, ErrConflict) || races == maxRaces {
 			return h, err
 		}
 	}
@@ -119,5 +132,5 @@ func (a *Assigner) amend(ctx context.Context, change func(*header) (write bool, 
 
 // persist is amend, with retries after transient errors.
 func (a *Assigner) persist(ctx context.Context, change func(*header) (write bool, err error)) (header, error) {
-	return call.Retry(ctx, func(ctx context.Context) (header, error) { return a.amend(ctx, change) })
+	return call.Retry(ctx, func(ctx context.Context) (header, error) { return a.amend(ctx, nil, change) })
 }

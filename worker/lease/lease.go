@@ -155,6 +155,9 @@ type recordLease struct {
 	reach    time.Time // the end of the reservation that the last Reserve asked for
 	reachAt  time.Time // when that Reserve was called
 	floorDue bool      // a loss is proven, and the floor is not raised yet
+
+	grantedMs int64 // the end of the time that the holder was last told it may use
+	lapsed    bool  // the lease had expired before a later write, and resume has not passed since
 }
 
 // lease returns the lease of the claimed record r. began is a time before the claim was sent.
@@ -171,6 +174,7 @@ func (c *claimant) lease(ctx context.Context, r Record, began time.Time) (*recor
 	}
 	l := &recordLease{assigner: a, req: c.req, header: h, id: r.ID, startMs: max(r.ReservedUntilMs, startMs), history: history{earlier: c.replaced.Expires}, reachAt: began}
 	l.reach = unixms.Time(max(l.startMs, began.UnixMilli())).Add(a.ttl)
+	l.grantedMs = l.startMs
 	l.acknowledge(r, began)
 	return l, nil
 }
@@ -184,16 +188,23 @@ func (l *recordLease) Reserve(ctx context.Context, need time.Time) (time.Time, e
 		return time.Time{}, fmt.Errorf("%w: it was released", worker.ErrLeaseLost)
 	}
 	l.reach, l.reachAt = need.Add(l.assigner.ttl), time.Now()
+	if err := l.resume(ctx); err != nil { // if an earlier call ran out of time there
+		return time.Time{}, err
+	}
 	err := l.update(ctx, func(r *Record) {
 		r.ReservedUntilMs = max(r.ReservedUntilMs, l.startMs, unixms.Ceil(l.reach))
 		if l.backMs > 0 && r.ReservedUntilMs == l.backMs {
 			r.ReservedUntilMs++ // or judge would take this write for a write-back, and so for a loss
 		}
 	})
+	if err == nil {
+		err = l.resume(ctx)
+	}
 	if err != nil {
 		return time.Time{}, err
 	}
-	return unixms.Time(l.ackedMs), nil
+	l.grantedMs = l.ackedMs
+	return unixms.Time(l.grantedMs), nil
 }
 
 func (l *recordLease) Release(ctx context.Context, used time.Time) error {
@@ -202,10 +213,14 @@ func (l *recordLease) Release(ctx context.Context, used time.Time) error {
 	if l.released {
 		return nil
 	}
+	return l.release(ctx, unixms.Ceil(used))
+}
+
+func (l *recordLease) release(ctx context.Context, usedMs int64) error {
 	l.released = true // even if the write fails, since it may yet arrive
 	l.outdated = true // look for a loss now: once the release is sent, a lower record proves nothing
 	err := l.update(ctx, func(r *Record) {
-		r.Token, r.ReservedUntilMs, l.releaseSent = "", max(l.startMs, unixms.Ceil(used)), true
+		r.Token, r.ReservedUntilMs, l.releaseSent = "", max(l.startMs, usedMs), true
 	})
 	if errors.Is(err, worker.ErrLeaseLost) {
 		return nil // there is nothing left to give back
@@ -222,6 +237,7 @@ func (l *recordLease) update(ctx context.Context, change func(*Record)) error {
 			next, sent := l.record, time.Now()
 			change(&next)
 			if next, err = l.write(ctx, l.record, next); err == nil {
+				l.lapsed = l.lapsed || !l.live()
 				l.acknowledge(next, sent)
 				return nil
 			}

@@ -24,6 +24,9 @@ package lease
 // After either sign the holder raises the floor past the reservation that it would make now.
 // That protects every holder that reserves no further ahead, whether or not it has noticed yet.
 //
+// A loss can also bring back the record of a holder that had expired and been replaced. Its next
+// write then succeeds, and shows no sign. So a lease that has lapsed obeys the header as a start does.
+//
 // Only quarantine.go protects a start that comes between the loss and the first floor. If it takes the worker
 // ID of a running holder, that holder reports the loss at its next renewal, unless its lease has
 // expired or the worker ID was retired meanwhile. search.go makes such collisions rare.
@@ -123,28 +126,28 @@ func (l *recordLease) catchUp(ctx context.Context) error {
 // raiseFloor makes later leases start at or above floorMs, and raises the alarm. A store that has
 // lost its header gets the layout back, but not the setup, so it refuses starts until it is recovered.
 func (l *recordLease) raiseFloor(ctx context.Context, floorMs int64) error {
-	var opened, covered bool
-	h, err := l.assigner.amend(ctx, func(h *header) (bool, error) {
+	var opened, expected bool
+	h, err := l.assigner.amend(ctx, nil, func(h *header) (bool, error) {
 		if h.layout = cmp.Or(h.layout, l.req.Layout); h.layout != l.req.Layout {
 			return false, h.mismatch(l.req.Layout)
 		}
 		before, now := *h, l.req.Now()
 		opened = l.assigner.notice(h, now)
 		// A quarantine expects losses in the lower half, so those need not hold back the spares.
-		if ordinary, _ := h.halves(); ordinary.has(l.id) && h.endMs > now.UnixMilli() {
-			covered, h.floorMs = true, max(h.floorMs, floorMs)
+		ordinary, _ := h.halves()
+		if expected = ordinary.has(l.id) && h.inQuarantine(now); expected {
+			h.floorMs = max(h.floorMs, floorMs)
 		} else {
-			covered = false
 			h.raiseFloor(floorMs)
 		}
-		return h.floorMs != before.floorMs || h.quarantine != before.quarantine, h.record.Damage
+		return h.floorMs != before.floorMs || h.quarantine != before.quarantine, damaged(h.record)
 	})
 	if err != nil {
 		return err
 	}
 	reportQuarantine(ctx, l.req, h, opened)
 	advice := "if you have not done so yet, run `uidgen recover --store ADDRESS --max-lead D`, with the largest MaxLead of any generator"
-	if covered {
+	if expected && l.grantedMs <= h.endMs { // or else the holder leads by more than a quarantine allows for
 		advice = "the quarantine protects new processes"
 	}
 	l.req.Logger.ErrorContext(ctx, "uid: the worker store has lost data; this process has raised its floor; "+advice, "worker", l.id, "floor", unixms.Time(floorMs))
@@ -152,6 +155,31 @@ func (l *recordLease) raiseFloor(ctx context.Context, floorMs int64) error {
 		l.req.OnRollback()
 	}
 	return nil
+}
+
+// resume ends a lease that has lapsed, if a forgotten successor may have had the time that it would
+// gain. It must follow the write that renewed the lease, since the loss can come just before that.
+func (l *recordLease) resume(ctx context.Context) error {
+	if !l.lapsed {
+		return nil
+	}
+	h, err := l.assigner.headerFor(ctx, l.req, nil)
+	if err != nil {
+		return err
+	}
+	giveUp := h.startMs(l.id, l.req) > l.grantedMs
+	if now := l.req.Now(); giveUp && h.floorMs <= l.grantedMs && h.inQuarantine(now) {
+		// Every lease lapses in a long outage, which often ends with a restart. No quarantine protects
+		// a fleet that has no spare left, so it does not wait for the end of this one.
+		_, spare := h.halves()
+		giveUp, err = l.assigner.hasRoom(ctx, spare, func(r Record) bool { return !r.Held() && !r.fellSilent(now.UnixMilli()) })
+	}
+	if giveUp {
+		_ = l.release(ctx, l.grantedMs) // if that fails, the lease expires again
+		return fmt.Errorf("%w: it had expired, and the store may have forgotten a later holder", worker.ErrLeaseLost)
+	}
+	l.lapsed = err != nil
+	return err
 }
 
 // reread acts on what the stored record says of the lease.

@@ -16,6 +16,8 @@ package lease
 //     could read the header before a loss, and claim after it.
 //   - The holder of a spare moves to the lower half once the quarantine and the floor have passed,
 //     so that the spares are unused again before the next loss.
+//   - A floor that a holder of the lower half raises during a quarantine does not bind the spares.
+//     Its loss is the one that the quarantine expects. Any other floor binds them.
 //
 // That leaves these losses to Recover: a second one before the spares are back, one in a fleet
 // that is larger than half of the range, one under a lead of more than 57 s, a lost claim of a
@@ -25,14 +27,15 @@ import (
 	"context"
 	"fmt"
 	"hash/fnv"
-	"slices"
 	"time"
 
 	"github.com/uidgen/uidgen/internal/unixms"
+	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
 
-// quarantineMargin covers a holder's lead, the second that it reserves beyond that, and clocks that differ.
+// quarantineMargin covers a holder's lead and clocks that differ, 57 s together, and the three ticks of up
+// to a second that a holder can reserve beyond its lead. A longer tick makes a quarantine longer.
 const quarantineMargin = time.Minute
 
 // The layout record's Port and Host have room for these. A text in any other format counts as none,
@@ -52,26 +55,33 @@ type quarantine struct {
 	spareFloorMs int64  // the floor as it binds spare worker IDs; at most the floor itself
 }
 
-func parseQuarantine(r Record) (q quarantine) {
-	if _, err := fmt.Sscanf(r.Port, seenFormat, &q.seen, &q.endMs); err != nil {
-		q = quarantine{}
-	}
+func parseQuarantine(r Record) quarantine {
+	var q quarantine
 	var underMs int64
-	if _, err := fmt.Sscanf(r.Host, spareFormat, &q.spareFloorMs, &underMs); err != nil || underMs != r.ReservedUntilMs {
+	_, _ = fmt.Sscanf(r.Port, seenFormat, &q.seen, &q.endMs) // printing them back is the check
+	_, _ = fmt.Sscanf(r.Host, spareFormat, &q.spareFloorMs, &underMs)
+	port, host := q.texts(r.ReservedUntilMs)
+	if port != r.Port {
+		q.seen, q.endMs = "", 0
+	}
+	if host != r.Host || host == "" {
 		q.spareFloorMs = r.ReservedUntilMs
 	}
 	return q
 }
 
-// writeTo is the inverse of parseQuarantine. r has its floor already.
-func (q quarantine) writeTo(r *Record) {
+// texts is the inverse of parseQuarantine.
+func (q quarantine) texts(floorMs int64) (port, host string) {
 	if q.seen != "" {
-		r.Port = fmt.Sprintf(seenFormat, q.seen, q.endMs)
+		port = fmt.Sprintf(seenFormat, q.seen, q.endMs)
 	}
-	if q.spareFloorMs < r.ReservedUntilMs {
-		r.Host = fmt.Sprintf(spareFormat, q.spareFloorMs, r.ReservedUntilMs)
+	if q.spareFloorMs < floorMs {
+		host = fmt.Sprintf(spareFormat, q.spareFloorMs, floorMs)
 	}
+	return port, host
 }
+
+func (q quarantine) inQuarantine(now time.Time) bool { return q.endMs > now.UnixMilli() }
 
 // incarnation returns the hash of the store's present incarnation, or "" if it gives none.
 func (h header) incarnation() string {
@@ -100,20 +110,20 @@ func (h header) isSpare(id int64) bool {
 	return spare.has(id)
 }
 
-// startMs returns the earliest start of a new lease of id. A backfill owns only the past, which
-// no quarantine can protect, so only the floor binds it.
+// startMs returns the earliest start of a new lease of id.
 func (h header) startMs(id int64, req worker.Request) int64 {
-	switch {
-	case req.Unused:
-		return h.floorMs
-	case h.isSpare(id):
+	switch spare := h.isSpare(id); {
+	case req.Unused && (spare || !h.inQuarantine(req.Now())):
+		return h.floorMs // a backfill needs the past, so it only keeps off the lower half while a quarantine lasts
+	case spare:
 		return h.spareFloorMs
 	}
 	return max(h.floorMs, h.endMs)
 }
 
-func (a *Assigner) quarantineEndMs(now time.Time) int64 {
-	return now.Add(a.ttl + quarantineMargin).UnixMilli()
+func (a *Assigner) quarantineEndMs(h header, now time.Time) int64 {
+	layout, _ := uid.ParseLayout(h.layout) // no generator runs on one that cannot be read
+	return now.Add(a.ttl + quarantineMargin + 3*max(layout.Tick-time.Second, 0)).UnixMilli()
 }
 
 // notice opens a quarantine in h if the store has a new incarnation, and reports whether it did.
@@ -121,7 +131,7 @@ func (a *Assigner) notice(h *header, now time.Time) bool {
 	if !h.isStale() {
 		return false
 	}
-	h.seen, h.endMs = h.incarnation(), max(h.endMs, a.quarantineEndMs(now))
+	h.seen, h.endMs = h.incarnation(), max(h.endMs, a.quarantineEndMs(*h, now))
 	return true
 }
 
@@ -136,29 +146,30 @@ func reportQuarantine(ctx context.Context, req worker.Request, h header, opened 
 	}
 }
 
+// keepQuarantine holds every start back until the end of a quarantine in which the range has changed
+// from old. The new spares may be worker IDs that were ordinary at the loss.
+func (a *Assigner) keepQuarantine(h *header, old idRange, now time.Time) {
+	if old.count == 0 || old == h.ids {
+		return
+	}
+	if a.notice(h, now); h.inQuarantine(now) {
+		h.raiseFloor(max(h.floorMs, h.endMs))
+	}
+}
+
 // check is the lease's [worker.Grant.Check]. It notices a restart of the server, so that the quarantine
 // is over before the next deploy, and says when to move.
 func (l *recordLease) check(ctx context.Context) error {
-	a := l.assigner
-	h, err := a.headerFor(ctx, l.req, nil)
+	h, err := l.assigner.headerFor(ctx, l.req, nil)
 	ordinary, _ := h.halves()
 	nowMs := l.req.Now().UnixMilli()
 	if err != nil || ordinary.has(l.id) || h.startMs(ordinary.first, l.req) > nowMs {
 		return err
 	}
 	// In a fleet that fills the lower half, a try would claim another spare, and give it back.
-	var taken int64
-	for page, err := range a.pages(ctx, ordinary.first, ordinary.last()) {
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(page, func(r Record) bool { return !r.Held() && r.ReservedUntilMs <= nowMs }) {
-			return worker.ErrMove
-		}
-		taken += int64(len(page))
-	}
-	if taken < ordinary.count {
+	room, err := l.assigner.hasRoom(ctx, ordinary, func(r Record) bool { return !r.Held() && r.ReservedUntilMs <= nowMs })
+	if room {
 		return worker.ErrMove
 	}
-	return nil
+	return err
 }

@@ -43,7 +43,7 @@ func (a *Assigner) recover(ctx context.Context, r Recovery) error {
 	var broken []Record
 	var heldMs int64 // a holder whose record was lost may have reserved as far as any other
 	for page, err := range a.pages(ctx, 0, math.MaxInt64) {
-		if err != nil && !errors.Is(err, ErrNotCreated) {
+		if err != nil {
 			return err
 		}
 		for _, record := range page {
@@ -70,7 +70,7 @@ func (a *Assigner) recover(ctx context.Context, r Recovery) error {
 		}
 		floorMs := a.pastReservations(p.tick, max(time.Now().Add(r.MaxLead).UnixMilli(), p.floorMs))
 		if r.Lower { // the same wrong clock may have opened a quarantine
-			h.floorMs, h.spareFloorMs, h.endMs = 0, 0, min(h.endMs, a.quarantineEndMs(time.Now()))
+			h.floorMs, h.spareFloorMs, h.endMs = 0, 0, min(h.endMs, a.quarantineEndMs(*h, time.Now()))
 		} else {
 			floorMs = max(floorMs, h.floorMs, heldMs)
 		}

@@ -33,6 +33,9 @@ const (
 	// maxFloorWait is how long a start waits for a floor. One that is further off is likely a mistake.
 	maxFloorWait = 2 * time.Minute
 
+	// floorPoll is how often it looks meanwhile, since a spare may come free or the floor be lowered.
+	floorPoll = time.Second
+
 	// maxExpiryWait is how long a search that finds nothing free waits for a lease to expire. It lets
 	// a process that was killed start again at once on a store with a short TTL, such as a folder.
 	maxExpiryWait = 3 * time.Second
@@ -77,6 +80,7 @@ type search struct {
 type part struct {
 	idRange
 	choice int64 // how many of its lowest free IDs the first pick has
+	kept   int64 // how many of its highest IDs that pick leaves out, while there are others
 }
 
 func newSearch(a *Assigner, req worker.Request, h header) *search {
@@ -99,15 +103,17 @@ func latestStartMs(req worker.Request) int64 {
 // its third quarter during a quarantine. So backfills find unused worker IDs in the top quarter.
 func (s *search) parts() []part {
 	ids := s.header.ids
-	ordinary, spare := s.header.halves()
+	low, high := s.header.halves()
+	rest, top := ids.split(min(max(ids.count/4, 1), maxChoice))
+	ordinary, spare := part{low, ids.count / 2, 0}, part{high, high.count, top.count}
 	switch {
 	case s.req.Unused:
-		rest, top := ids.split(min(max(ids.count/4, 1), maxChoice))
-		return []part{{top, top.count}, {rest, 1}}
-	case s.header.endMs > s.req.Now().UnixMilli():
-		return []part{{spare, spare.count / 2}, {ordinary, ids.count / 2}}
+		low, high = rest.split(max(high.count-top.count, 0))
+		return []part{{top, top.count, 0}, {high, high.count, 0}, {low, 1, 0}}
+	case s.header.inQuarantine(s.req.Now()):
+		return []part{spare, ordinary}
 	}
-	return []part{{ordinary, ids.count / 2}, {spare, spare.count / 2}}
+	return []part{ordinary, spare}
 }
 
 // find makes passes over the store until one is not spoiled by lost races.
@@ -117,7 +123,7 @@ func (s *search) find(ctx context.Context) (Record, error) {
 		wait := mathrand.N(time.Duration(passes) * passPause)
 		switch {
 		case errors.Is(err, worker.ErrExhausted) && !s.expiry.IsZero() && passes < maxPasses:
-			wait += time.Until(s.expiry)
+			wait += min(max(time.Until(s.expiry), 0), maxExpiryWait) // the expiry is by the store's clock
 		case !errors.Is(err, errRaced):
 			return r, err
 		case passes == maxPasses:
@@ -204,7 +210,8 @@ func (s *search) scan(ctx context.Context, p part) (r Record, won bool, later []
 			ready, seen = appendUnused(ready, seen, p.last()), p.last()
 		}
 		if len(ready) >= choice || seen == p.last() {
-			if r, won, err := s.race(ctx, ready, s.putSilentLast(ready[:min(len(ready), choice)])); won || err != nil {
+			first := sort.Search(min(len(ready), choice), func(i int) bool { return ready[i].ID > p.last()-p.kept })
+			if r, won, err := s.race(ctx, ready, s.putSilentLast(ready[:first])); won || err != nil {
 				return r, won, nil, err
 			}
 			ready = nil
@@ -227,7 +234,7 @@ func (s *search) noteHeld(r Record) {
 func (s *search) putSilentLast(choice []Record) int {
 	var others, silent []Record
 	for _, r := range choice {
-		if r.Token != "" && s.nowMs-r.ReservedUntilMs < recently.Milliseconds() {
+		if r.fellSilent(s.nowMs) {
 			silent = append(silent, r)
 		} else {
 			others = append(others, r)
@@ -235,6 +242,11 @@ func (s *search) putSilentLast(choice []Record) int {
 	}
 	copy(choice, append(others, silent...))
 	return max(len(others), len(choice)/2, 1)
+}
+
+// fellSilent reports whether the holder of an expired record was renewing it a short while ago.
+func (r Record) fellSilent(nowMs int64) bool {
+	return r.Token != "" && nowMs-r.ReservedUntilMs < recently.Milliseconds()
 }
 
 // appendUnused adds the IDs above after and up to last, until there is a page of candidates.
@@ -276,7 +288,7 @@ func (s *search) errTooEarly(startMs int64) error {
 	const lower = "if that time is far off only because of a wrong clock or a long lead, use `uidgen recover --lower`"
 	start, now := unixms.Time(startMs).Format(time.RFC3339Nano), s.req.Now().UTC().Format(time.RFC3339)
 	if s.req.Unused {
-		return Permanent(fmt.Errorf("%w: no worker ID is known to be unused before the store's floor, %s, so a backfill would own no time; "+
+		return Permanent(fmt.Errorf("%w: the store's floor or its quarantine leaves no worker ID that is known to be unused before %s, so a backfill would own no time; "+
 			"try again then; %s", worker.ErrExhausted, start, lower))
 	}
 	wait := unixms.Time(startMs).Sub(unixms.Time(latestStartMs(s.req)))
@@ -285,7 +297,7 @@ func (s *search) errTooEarly(startMs int64) error {
 			"if that clock is behind, correct it, and otherwise try again in %v; %s", worker.ErrExhausted, start, now, wait, lower))
 	}
 	return Permanent(retry.Later(fmt.Errorf("%w: %w allows no lease before %s, and this machine's clock reads %s",
-		worker.ErrExhausted, uid.ErrStore, start, now), wait))
+		worker.ErrExhausted, uid.ErrStore, start, now), min(wait, floorPoll)))
 }
 
 func (s *search) errExhausted() error {

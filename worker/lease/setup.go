@@ -219,7 +219,10 @@ func (a *Assigner) setUp(ctx context.Context, setup Setup, apply func(*header, u
 				if !h.isSetUp() {
 					h.seen = h.incarnation()
 				}
-				return write, apply(h, found)
+				old := h.ids
+				err := apply(h, found)
+				a.keepQuarantine(h, old, time.Now())
+				return write, err
 			})
 		}
 		return err
