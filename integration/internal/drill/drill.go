@@ -1,5 +1,5 @@
-// Package drill holds the tests that every store's folder runs on its real server: of starts,
-// of a backfill, and of one fault under running generators. Package fleet mixes many faults.
+// Package drill holds the tests of one fault, which every store's folder runs on its real server.
+// Package fleet mixes many faults.
 package drill
 
 import (
@@ -14,16 +14,11 @@ import (
 
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/uid"
-	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
-// start returns a generator with the default settings, which lasts until the test ends.
-func start(t *testing.T, a worker.Assigner) *uid.CachedGenerator {
-	t.Helper()
-	g, err := uid.NewCached(t.Context(), a, uid.CachedConfig{})
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = g.Close() })
-	return g
+func setUp(t *testing.T, a *lease.Assigner) {
+	require.NoError(t, a.Init(t.Context(), lease.Setup{Layout: uid.Standard(), Count: 1024}))
 }
 
 // A traffic is callers that must never fail. They are too slow to borrow time.
@@ -41,19 +36,26 @@ func newTraffic(t *testing.T) *traffic {
 	return tr
 }
 
-// call draws from g until check.
-func (tr *traffic) call(name string, g uid.Generator) {
+// call draws from g until check, or until stop has returned.
+func (tr *traffic) call(name string, g uid.Generator) (stop func()) {
+	ctx, cancel := context.WithCancel(tr.ctx)
+	done := make(chan struct{})
 	tr.t.Cleanup(tr.callers.Wait) // before g is closed
 	tr.callers.Go(func() {
+		defer close(done)
 		for ids := make([]uid.ID, 50); ; time.Sleep(10 * time.Millisecond) {
 			if !assert.NoError(tr.t, g.Fill(context.Background(), ids), name) {
 				return
 			}
-			if tr.ids.Add(name, ids...); tr.ctx.Err() != nil {
+			if tr.ids.Add(name, ids...); ctx.Err() != nil {
 				return
 			}
 		}
 	})
+	return func() {
+		cancel()
+		<-done
+	}
 }
 
 // check ends the callers, and fails the test if an ID came twice.

@@ -1,6 +1,6 @@
 package drill
 
-// One fault at a time, with the default settings.
+// One fault at a time, on a new store, which the drill sets up.
 
 import (
 	"sync/atomic"
@@ -13,48 +13,17 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
-
-// Restore takes an empty store back to a copy under three running holders. A fourth starts
-// once the first has noticed. No caller may fail, and no ID may come twice. It takes a little
-// over a third of the TTL.
-func Restore(t *testing.T, a worker.Assigner, backUp func() (restore func())) {
-	// The copy has an earlier holder's record of the first worker ID, and none of the others.
-	earlier := start(t, a)
-	require.NoError(t, earlier.Close())
-	restore := backUp()
-
-	tr := newTraffic(t)
-	var holders []*uid.CachedGenerator
-	for i := range 3 {
-		holders = append(holders, start(t, a))
-		tr.call(nth("holder", i), holders[i])
-		if i == 0 {
-			time.Sleep(3 * time.Second) // so that it renews that much before the others
-		}
-	}
-	require.Equal(t, earlier.Stats().Worker, holders[0].Stats().Worker)
-	restore()
-
-	poll.Until(t, "the first holder notices", func() bool { return holders[0].Stats().StoreRollbacks > 0 })
-	late := start(t, a)
-	tr.call("the late start", late)
-	for _, g := range holders[1:] {
-		poll.Until(t, "each holder notices, or learns that its worker ID is taken", func() bool {
-			s := g.Stats()
-			return s.StoreRollbacks > 0 || s.LeasesLost > 0 && s.Worker != late.Stats().Worker
-		})
-	}
-	tr.check()
-	first := holders[0].Stats()
-	assert.Equal(t, [3]int64{1, 0, earlier.Stats().Worker}, [3]int64{first.StoreRollbacks, first.LeasesLost, first.Worker})
-	assert.Positive(t, late.Stats().Lead, "it starts at the floor")
-}
 
 // LostReply checks that renewals go on after loseReply, which must make the store run the
 // next write without an answer, and be slow from then on.
-func LostReply(t *testing.T, a worker.Assigner, loseReply func()) {
-	g, tr := start(t, a), newTraffic(t)
+func LostReply(t *testing.T, a *lease.Assigner, loseReply func()) {
+	setUp(t, a)
+	g, err := uid.NewCached(t.Context(), a, uid.CachedConfig{MaxLead: time.Hour})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = g.Close() })
+	tr := newTraffic(t)
 	tr.call("caller", g)
 	loseReply()
 	for i := range 2 {
@@ -71,7 +40,8 @@ func LostReply(t *testing.T, a worker.Assigner, loseReply func()) {
 
 // Thaw plays a process that was frozen until its reservation had passed. Its one connection is
 // dead after silence, and new ones work. The first caller must get an ID.
-func Thaw(t *testing.T, a worker.Assigner, silence func()) {
+func Thaw(t *testing.T, a *lease.Assigner, silence func()) {
+	setUp(t, a)
 	var frozen atomic.Int64
 	cfg := uid.Config{Now: func() time.Time { return time.Now().Add(time.Duration(frozen.Load())) }}
 	var g *uid.DefaultGenerator
@@ -95,8 +65,10 @@ func Thaw(t *testing.T, a worker.Assigner, silence func()) {
 }
 
 // LockedRecord checks that a start passes over the best free record, once lock has opened a
-// transaction that holds it. The store must be empty.
-func LockedRecord(t *testing.T, a worker.Assigner, lock func(workerID int64)) {
+// transaction that holds it.
+func LockedRecord(t *testing.T, a *lease.Assigner, lock func(workerID int64)) {
+	// Of two worker IDs, a start tries the lower first.
+	require.NoError(t, a.Init(t.Context(), lease.Setup{Layout: uid.Wide(), Count: 2}))
 	req := worker.Request{MaxID: 1023, Layout: uid.Wide().String()}
 	best, err := a.Assign(t.Context(), req)
 	require.NoError(t, err)

@@ -1,9 +1,11 @@
 package drill
 
-// The commands of "Recovery" in docs/operations.md, after a loss that no holder was there to see.
+// The commands of "Recovery" in docs/operations.md, after a loss that no holder was there to see
+// and that no quarantine covers.
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -12,11 +14,11 @@ import (
 	"github.com/uidgen/uidgen/uid"
 )
 
-// With one worker ID, every start gets the same. The IDs lead the clock by two minutes, so the
-// loss need not be quick. The starts that follow may lead further, and so need not wait for the floor.
+// With one worker ID, every start gets the same. The IDs lead the clock by more than a
+// quarantine lasts. The starts that follow may lead further, and so need not wait for the floor.
 const (
 	oneWorker = "--layout standard --id-count 1"
-	borrow    = "next -n 1000000 --max-lead 3m"
+	borrow    = "next -n 1400000 --max-lead 3m"
 	restart   = "next -n 100000 --max-lead 1h"
 )
 
@@ -42,14 +44,14 @@ func RecoverAnEmptiedStore(t *testing.T, shell *clitest.Shell, empty func()) {
 	shell.OK("init " + oneWorker)
 	lost := clitest.ParseIDs(t, shell.OK(borrow))
 	empty()
-	clitest.Refuses(t, shell.Run(restart), "`uidgen recover` if the store has lost its data")
+	clitest.Refuses(t, shell.Run(restart), "`uidgen recover`")
 
-	shell.Operate("--layout wide", "2s", "3m", "--layout wide", oneWorker)
+	shell.Operate("--layout milli", "2s", "3m", "--layout milli", oneWorker)
 	requireRecovered(t, shell, lost)
 }
 
 func requireRecovered(t *testing.T, shell *clitest.Shell, lost []uid.ID) {
-	clitest.Refuses(t, shell.Run("next"), "the store has a floor")
+	require.Greater(t, time.Until(shell.Census().Floor), time.Minute)
 	require.Zero(t, repeats(t, shell, lost))
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 const (
@@ -39,11 +40,41 @@ type kind struct {
 	MaxLead time.Duration
 	Batch   int           // the size of a Fill
 	Skew    time.Duration // how far the clock of every other process is ahead
+	Roomy   bool          // the fleet sees the store's incarnation, and fills only half of its range
 }
 
-var kinds = []kind{
+// size returns how many processes the fleet has, and how many worker IDs.
+func (k kind) size() (processes int, ids int64) {
+	if k.Roomy {
+		return inService, 2 * inService
+	}
+	return 2 * inService, inService
+}
+
+// assigner returns what both the processes and their operator use.
+func (k kind) assigner(store lease.Store, ttl time.Duration) (*lease.Assigner, error) {
+	if !k.Roomy {
+		store = noIncarnation{store}
+	}
+	return lease.New(store, lease.Config{TTL: ttl})
+}
+
+type noIncarnation struct{ lease.Store }
+
+func (s noIncarnation) List(ctx context.Context, first, last int64, limit int) ([]lease.Record, error) {
+	records, err := s.Store.List(ctx, first, last, limit)
+	for i := range records {
+		records[i].Incarnation = ""
+	}
+	return records, err
+}
+
+// Its callers use every ID up to the default lead, so any two holders of a worker ID would overlap.
+var roomyKind = kind{Name: "roomy", Cached: true, Layout: shortTicks, Batch: 1000, Skew: time.Second, Roomy: true}
+
+var crowdedKinds = []kind{
 	// It borrows half an hour or more each second, so only the store keeps holders apart.
-	{Name: "cached", Cached: true, Layout: standard, Batch: 100_000, Skew: 10 * time.Minute},
+	{Name: "cached", Cached: true, Layout: standard, MaxLead: jumpSize / 4, Batch: 100_000, Skew: 10 * time.Minute},
 	// Its callers want many times the 256 IDs of a tick, and so queue at MaxLead.
 	// The skew is small enough for a new holder to wait out.
 	{Name: "waiting", Cached: true, Layout: shortTicks, MaxLead: 50 * time.Millisecond, Batch: 1000, Skew: time.Second},
@@ -61,13 +92,15 @@ var (
 type childSpec struct {
 	Target    string
 	Kind      kind
+	TTL       time.Duration
 	Slot      int
+	Ahead     time.Duration // as in an order
 	FillPause time.Duration
 }
 
 // Child returns at once, unless this process is a member of a fleet. Then it draws IDs
-// from the assigner that open makes of a [Store]'s target, and exits on SIGTERM.
-func Child(open func(target string) (worker.Assigner, error)) {
+// from the store that open makes of a [Store]'s target, and exits on SIGTERM.
+func Child(open func(target string) (lease.Store, error)) {
 	specJSON := os.Getenv(childEnv)
 	if specJSON == "" {
 		return
@@ -75,13 +108,15 @@ func Child(open func(target string) (worker.Assigner, error)) {
 	var spec childSpec
 	must(json.Unmarshal([]byte(specJSON), &spec))
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	a, err := open(spec.Target)
+	records, err := open(spec.Target)
 	must(err)
-	store := newGuard(a)
-	go store.obey(spec.Slot, os.Stdin, os.NewFile(statusFD, "status"))
+	a, err := spec.Kind.assigner(records, spec.TTL)
+	must(err)
+	store, c := newGuard(a), new(clock)
+	c.ahead.Store(int64(spec.Ahead))
+	go store.obey(spec.Slot, c, os.Stdin, os.NewFile(statusFD, "status"))
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	c := new(clock)
 	if spec.Slot%2 == 1 {
 		c.offset.Store(int64(spec.Kind.Skew))
 	}
@@ -103,10 +138,7 @@ func (k kind) start(ctx context.Context, a worker.Assigner, now func() time.Time
 	if !k.Cached {
 		return uid.NewDefault(ctx, a, uid.Config{Layout: k.Layout, Now: now, MaxClockJump: time.Hour})
 	}
-	return uid.NewCached(ctx, a, uid.CachedConfig{
-		Layout: k.Layout, Now: now, MaxClockJump: time.Hour,
-		MaxLead: k.MaxLead, RejectedTake: uid.WaitAtMaxLead,
-	})
+	return uid.NewCached(ctx, a, uid.CachedConfig{Layout: k.Layout, Now: now, MaxClockJump: time.Hour, MaxLead: k.MaxLead})
 }
 
 // serve runs callers of every sort. When ctx ends it closes the generator while they
@@ -127,9 +159,14 @@ func serve(ctx context.Context, g generator, spec childSpec) {
 	wg.Wait()
 }
 
-type clock struct{ offset atomic.Int64 }
+type clock struct {
+	offset atomic.Int64 // this process's own error
+	ahead  atomic.Int64 // the time that the whole fleet has skipped
+}
 
-func (c *clock) now() time.Time { return time.Now().Add(time.Duration(c.offset.Load())) }
+func (c *clock) now() time.Time {
+	return time.Now().Add(time.Duration(c.offset.Load() + c.ahead.Load()))
+}
 
 func (c *clock) obeySignals(skew time.Duration) {
 	signals := make(chan os.Signal, 16)

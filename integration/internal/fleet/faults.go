@@ -15,6 +15,7 @@ import (
 
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // processFaultsPerRound is how often each comes in a soak, for each time that an
@@ -25,16 +26,18 @@ const processFaultsPerRound = 12
 const waitTimeout = 2 * time.Minute
 
 type fleet struct {
-	t      *testing.T
-	ttl    time.Duration
-	target string
-	kind   kind
-	store  Faults
+	t        *testing.T
+	ttl      time.Duration
+	target   string
+	kind     kind
+	store    Faults
+	operator *lease.Assigner // past the proxy
+	ahead    time.Duration   // the time that the fleet has skipped
 
 	server          *server
 	isReady, isCalm func() // these tell the server's other fleets
 
-	members    [2 * IDs]*member
+	members    []*member
 	pauses     sync.WaitGroup
 	ids        idlog.Log
 	starts     int
@@ -57,13 +60,13 @@ func (f *fleet) run() {
 		}
 	}()
 	empty := backup{restore: f.copy()}
-	if f.isSetUp() {
-		f.command("init " + f.setupFlags())
-	}
+	f.setUp()
+	processes, _ := f.kind.size()
+	f.members = make([]*member, processes)
 	for slot := range f.members {
 		f.spawn(slot)
 	}
-	f.awaitService(IDs)
+	f.awaitService(inService)
 	f.backUp()
 	f.isReady()
 	f.server.ready.Wait()
@@ -72,9 +75,12 @@ func (f *fleet) run() {
 	ofStore := []func(slot int){
 		func(int) { f.lose(empty) },
 		func(int) { f.lose(f.backup) },
+		func(int) { f.recover(empty) },
+		func(int) { f.recover(f.backup) },
+		f.retire,
 	}
-	if f.isSetUp() {
-		ofStore = append(ofStore, f.retire, func(int) { f.recover(empty) }, func(int) { f.recover(f.backup) })
+	if f.kind.Roomy {
+		ofStore = slices.Repeat([]func(int){f.restore}, 3)
 	}
 	for _, o := range f.store.Outages {
 		ofStore = append(ofStore, f.outage(o))
@@ -91,7 +97,7 @@ func (f *fleet) run() {
 	}
 	f.leave()
 	f.pauses.Wait()
-	f.awaitService(IDs - len(f.retired()))
+	f.awaitService(inService - len(f.retired()))
 	f.expectNoAlarm(f.tell(order{}))
 }
 

@@ -4,9 +4,12 @@
 // empties it, and restores it from an earlier copy. No ID may come twice, IDs must rise as
 // the generators promise, and every worker ID must be in service again afterwards.
 //
-// If a store has an address, the fleet sets it up, and its processes know no range of their own.
-// It then also runs "uidgen retire" beside them, and "uidgen recover" after a loss that no process
-// has lived to notice. Only a loss may raise the alarm.
+// Beside the processes, it retires worker IDs, and recovers the store after a loss that no
+// process has lived to notice. Only a loss may raise the alarm.
+//
+// Those fleets are too crowded for a quarantine to protect them, so they are not shown the store's
+// incarnation. On a store that gives one, another fleet sees it, and fills only half of its
+// range. Its store is restored with no operator, and with none of the conditions below; see restore.go.
 //
 // The processes are copies of the test binary. A test package calls [Child] first in
 // its TestMain, and [Run] from a test named TestFleet, which `make soak` selects.
@@ -40,16 +43,17 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
-const (
-	// IDs is how many worker IDs a store should lease to the fleet. With fewer, the starts on a
-	// store that is set up would not spread.
-	IDs = 4
+// TTL is the lease time of a [Store] that gives none.
+const TTL = 600 * time.Millisecond
 
-	// TTL is the lease time that a store should use, if it allows one so short.
-	TTL = 600 * time.Millisecond
-)
+// inService is how many processes of a fleet can issue IDs at once. With fewer, starts would not spread.
+const inService = 4
 
 // By default, TestFleet injects each kind of fault once. Either flag makes it a soak.
 var (
@@ -63,11 +67,13 @@ func soaking() bool { return *soakTime > 0 || *soakFaults > 0 }
 type Store struct {
 	Name string
 
-	// TTL is the lease time of the store's assigners, which pauses and outages
-	// outlast. The default is [TTL].
+	// TTL is the lease time, which pauses and outages outlast. The default is [TTL].
 	TTL time.Duration
 
-	// Setup makes an empty store. It returns the text from which the function given
+	// Incarnations says that the store gives one, which each restore of [Faults.Copy] changes.
+	Incarnations bool
+
+	// Setup makes an empty store, with its tables. It returns the text from which the function given
 	// to [Child] opens it, and the ways to break it. It is called for several fleets at once,
 	// whose stores must be on one server.
 	Setup func(t *testing.T) (target string, faults Faults)
@@ -77,8 +83,8 @@ type Store struct {
 type Faults struct {
 	Outages []Outage
 
-	// Address names the store past its proxy, with its TTL. If it is empty, the store is not set up.
-	Address string
+	// Records is the store, past its proxy.
+	Records lease.Store
 
 	// Copy copies the store's data. Each call of restore replaces the data by that copy,
 	// in one step and durably.
@@ -129,8 +135,6 @@ func newServer(t *testing.T, stores int) *server {
 	n := int64(stores)
 	s := &server{failed: t.Failed, end: time.Now().Add(*soakTime / time.Duration(n))}
 	s.faultsLeft.Store((*soakFaults + n - 1) / n)
-	s.ready.Add(len(kinds))
-	s.calm.Add(len(kinds))
 	return s
 }
 
@@ -141,6 +145,12 @@ func (s *server) wantsFaults() bool {
 // runTogether runs all kinds at once, since most of them wait. Each has a store of its own.
 // The first injects the outages of the server, which hit them all.
 func runTogether(t *testing.T, store Store, s *server) (fleets []*fleet) {
+	kinds := crowdedKinds
+	if store.Incarnations {
+		kinds = slices.Concat(kinds, []kind{roomyKind})
+	}
+	s.ready.Add(len(kinds))
+	s.calm.Add(len(kinds))
 	var wg sync.WaitGroup
 	for i, k := range kinds {
 		f := &fleet{ttl: cmp.Or(store.TTL, TTL), kind: k, server: s, isReady: sync.OnceFunc(s.ready.Done), isCalm: sync.OnceFunc(s.calm.Done)}
@@ -150,6 +160,9 @@ func runTogether(t *testing.T, store Store, s *server) (fleets []*fleet) {
 			t.Run(store.Name+"/"+k.Name, func(t *testing.T) {
 				f.t = t
 				f.target, f.store = store.Setup(t)
+				var err error
+				f.operator, err = k.assigner(f.store.Records, f.ttl)
+				require.NoError(t, err)
 				if i > 0 {
 					f.store.Outages = slices.DeleteFunc(f.store.Outages, func(o Outage) bool { return !o.ofProxy })
 				}
@@ -166,16 +179,16 @@ func runTogether(t *testing.T, store Store, s *server) (fleets []*fleet) {
 }
 
 // A tally counts the faults that were injected.
-type tally struct{ all, outages, losses, recoveries, retirements, displaced int }
+type tally struct{ all, outages, losses, restores, recoveries, retirements, displaced int }
 
 func (t *tally) add(more tally) {
 	*t = tally{
-		t.all + more.all, t.outages + more.outages, t.losses + more.losses,
+		t.all + more.all, t.outages + more.outages, t.losses + more.losses, t.restores + more.restores,
 		t.recoveries + more.recoveries, t.retirements + more.retirements, t.displaced + more.displaced,
 	}
 }
 
 func (t tally) String() string {
-	return fmt.Sprintf("%d faults injected (%d outages, %d losses of the store that displaced %d holders, %d recoveries, %d retirements)",
-		t.all, t.outages, t.losses, t.displaced, t.recoveries, t.retirements)
+	return fmt.Sprintf("%d faults injected (%d outages, %d losses of the store that displaced %d holders, %d restores with no operator, %d recoveries, %d retirements)",
+		t.all, t.outages, t.losses, t.displaced, t.restores, t.recoveries, t.retirements)
 }

@@ -22,14 +22,9 @@ type backup struct {
 
 // copy is [Faults.Copy], kept apart from the outages of the server.
 func (f *fleet) copy() (restore func()) {
-	whileUp := func(do func()) {
-		f.server.broken.Lock()
-		defer f.server.broken.Unlock()
-		do()
-	}
 	var put func()
-	whileUp(func() { put = f.store.Copy() })
-	return func() { whileUp(put) }
+	f.whileUp(func() { put = f.store.Copy() })
+	return func() { f.whileUp(put) }
 }
 
 // backUp makes the copy for the next restore. It returns the statuses once every process knows
@@ -93,10 +88,17 @@ func (f *fleet) lose(b backup) {
 		assert.True(f.t, noticed(after, slot), "a holder did not notice a loss; it was %+v, and is %+v", before[slot], after[slot])
 	}
 
+	// An emptied store refuses starts. Init, unlike Recover, leaves the floor to the holders.
+	f.setUp()
 	f.tell(order{CutOff: notice.CutOff})
 	f.restart(leader) // so that there is a start even where no process waits for a worker ID
 	f.outlastTTL()
-	for slot, s := range f.backUp() { // it lets the last holder find out
+	f.endLoss()
+}
+
+// endLoss lets the last holders find out, and notes the alarms that they have raised.
+func (f *fleet) endLoss() {
+	for slot, s := range f.backUp() {
 		m := f.members[slot]
 		f.faults.displaced += s.Displaced - m.afterLoss.Displaced
 		m.afterLoss = s
@@ -111,13 +113,17 @@ func (f *fleet) expectNoAlarm(all []status) {
 	}
 }
 
+func (f *fleet) slots() (all []int) {
+	for slot := range f.members {
+		all = append(all, slot)
+	}
+	return all
+}
+
 // prepareLoss brings about the conditions of a loss, and leaves every process cut off. It
 // returns the statuses, and the slots of two or more holders, by falling reservation.
 func (f *fleet) prepareLoss(b backup) (all []status, holders []int) {
-	everyone := order{HoldStarts: true}
-	for slot := range f.members {
-		everyone.CutOff = append(everyone.CutOff, slot)
-	}
+	everyone := order{HoldStarts: true, CutOff: f.slots()}
 	for since := time.Now(); ; time.Sleep(200 * time.Millisecond) {
 		f.holdStarts()
 		f.awaitRenewals(func(s status) bool { return s.Started && s.Until.After(b.reserved[s.Worker]) })

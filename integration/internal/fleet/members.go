@@ -40,7 +40,7 @@ type member struct {
 }
 
 func (f *fleet) spawn(slot int) {
-	spec := childSpec{Target: f.target, Kind: f.kind, Slot: slot, FillPause: 5 * time.Millisecond}
+	spec := childSpec{Target: f.target, Kind: f.kind, TTL: f.ttl, Slot: slot, Ahead: f.ahead, FillPause: 5 * time.Millisecond}
 	if *soakTime > 0 { // other runs leave the cores to the tests or soaks beside them
 		spec.FillPause = time.Millisecond
 	}
@@ -110,13 +110,13 @@ func (m *member) wait() error {
 // tell returns each slot's status, once its process has obeyed. None may be paused.
 func (f *fleet) tell(o order) []status {
 	all := make([]status, len(f.members))
+	_, ids := f.kind.size()
+	o.Ahead = f.ahead
 	for slot, m := range f.members {
 		require.NoError(f.t, json.NewEncoder(m.orders).Encode(o))
 		require.NoError(f.t, m.statuses.SetReadDeadline(time.Now().Add(waitTimeout)))
 		require.NoError(f.t, json.NewDecoder(m.statuses).Decode(&all[slot]))
-		if f.isSetUp() {
-			require.Less(f.t, all[slot].Worker, int64(IDs), "a process has left the store's range")
-		}
+		require.Less(f.t, all[slot].Worker, ids, "a process has left the store's range")
 	}
 	return all
 }

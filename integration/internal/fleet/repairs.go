@@ -1,45 +1,51 @@
 package fleet
 
-// An operator's commands, on a store that is set up.
+// What an operator does.
 
 import (
-	"encoding/json"
-	"fmt"
+	"context"
 	"slices"
 	"syscall"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/assigner"
-	"github.com/uidgen/uidgen/integration/internal/clitest"
+	"github.com/uidgen/uidgen/internal/call"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
-func (f *fleet) isSetUp() bool { return f.store.Address != "" }
-
-func (f *fleet) setupFlags() string {
-	return fmt.Sprint("--layout ", f.kind.Layout, " --id-count ", IDs)
-}
-
-// command runs uidgen on the store, apart from the outages of the server.
-func (f *fleet) command(args string) string {
+// whileUp runs do apart from the outages of the server.
+func (f *fleet) whileUp(do func()) {
 	f.server.broken.Lock()
 	defer f.server.broken.Unlock()
-	return (&clitest.Shell{T: f.t, Env: []string{"UIDGEN_STORE=" + f.store.Address}}).OK(args)
+	do()
+}
+
+// operate is whileUp for a call that must succeed.
+func (f *fleet) operate(do func(context.Context) error) {
+	f.whileUp(func() { require.NoError(f.t, do(f.t.Context())) })
+}
+
+func (f *fleet) setup() lease.Setup {
+	_, ids := f.kind.size()
+	return lease.Setup{Layout: f.kind.Layout, Count: ids}
+}
+
+func (f *fleet) setUp() {
+	f.operate(func(ctx context.Context) error { return f.operator.Init(ctx, f.setup()) })
 }
 
 // retired returns the retired worker IDs. A loss can bring one back into use.
 func (f *fleet) retired() (ids []int64) {
-	if !f.isSetUp() {
-		return nil
-	}
-	var list struct{ Workers []assigner.Worker }
-	require.NoError(f.t, json.Unmarshal([]byte(f.command("workers --format json")), &list))
-	for _, w := range list.Workers {
-		if w.State == assigner.StateRetired {
-			ids = append(ids, w.ID)
+	f.operate(func(ctx context.Context) error {
+		records, err := call.Retry(ctx, func(ctx context.Context) ([]lease.Record, error) { return f.store.Records.List(ctx, 0, 1023, 1024) })
+		for _, r := range records {
+			if r.Retired() {
+				ids = append(ids, r.ID)
+			}
 		}
-	}
+		return err
+	})
 	return ids
 }
 
@@ -49,7 +55,7 @@ func (f *fleet) retire(slot int) {
 	f.faults.retirements++
 	f.pauses.Wait()
 	id := append(f.retired(), f.tell(order{})[slot].Worker)[0]
-	f.command(fmt.Sprint("retire ", id))
+	f.operate(func(ctx context.Context) error { return f.operator.Retire(ctx, id) })
 	f.expectNoAlarm(f.await("no process holds the retired worker ID", order{}, func(all []status) bool {
 		return !slices.ContainsFunc(all, func(s status) bool { return s.Holds && s.Worker == id })
 	}))
@@ -57,7 +63,7 @@ func (f *fleet) retire(slot int) {
 }
 
 // recover kills every process, and takes the store back to b. Nobody is left to notice the loss,
-// so only the command keeps the new processes from repeating IDs. It is then run again beside them.
+// so only Recover keeps the new processes from repeating IDs. It is then run again beside them.
 func (f *fleet) recover(b backup) {
 	f.faults.recoveries++
 	f.pauses.Wait()
@@ -66,12 +72,14 @@ func (f *fleet) recover(b backup) {
 		f.end(slot, syscall.SIGKILL)
 	}
 	b.restore()
-	args := fmt.Sprint("recover --after ", f.newestOfEnded, " ", f.setupFlags())
-	f.command(args)
+	recovery := lease.Recovery{Setup: f.setup()}
+	recovery.After = f.newestOfEnded
+	repair := func(ctx context.Context) error { return f.operator.Recover(ctx, recovery) }
+	f.operate(repair)
 	for slot := range f.members {
 		f.spawn(slot)
 	}
 	f.awaitService(1)
-	f.command(args)
+	f.operate(repair)
 	f.expectNoAlarm(f.backUp())
 }

@@ -73,23 +73,24 @@ func leastRights(f *Fixture, db Database) {
 	service := f.at(db.As(leaseRights))
 	service.Draw(service.Open(uid.CachedConfig{}))
 	service.next(service.Shell, "")
-	_, err := uid.NewBackfill(t.Context(), service.Connect(), uid.Wide())
+	_, err := uid.NewBackfill(t.Context(), service.Connect(), uid.Milli())
 	require.NoError(t, err)
 	assert.Contains(t, service.Shell.OK("init"), "Nothing has changed")
 	service.Shell.OK("retire 1000")
 	service.Shell.OK("recover --max-lead 2s")
 
 	reader := f.at(db.As("SELECT"))
-	c := reader.Census()
-	assert.Equal(t, Range{0, 1024}, c.Range)
+	c := reader.Shell.Census()
+	assert.EqualValues(t, 1024, c.Range.Count)
 	assert.NotZero(t, c.Floor)
+	assert.Zero(t, c.QuarantineUntil, "every user sees the same incarnation")
 	_, err = uidgen.Open(t.Context(), reader.Address, anyFloor)
 	assert.ErrorContains(t, err, "denied")
 }
 
 func closesConnections(f *Fixture, db Database) {
 	t := f.t
-	f.Init(uidgen.Setup{Count: 1})
+	f.Init(wide(0, 1))
 	f = f.at(db.As(leaseRights))
 	user := f.url().User.Username()
 	allClosed := func(after string) {
@@ -108,16 +109,16 @@ func closesConnections(f *Fixture, db Database) {
 	require.NoError(t, store.Close())
 	allClosed("a store's Close")
 
-	f.Init(uidgen.Setup{Count: 1})
+	f.Init(uidgen.Setup{})
 	allClosed("Init")
 }
 
 func options(f *Fixture, db Database) {
 	t := f.t
-	for _, bad := range []string{"x-lease-tabel=ids", "x-kube-server=here", "x-lease-ttl=60", "x-lease-table=", "x-allow-unsafe-flush=maybe"} {
+	for _, bad := range []string{"x-lease-tabel=ids", "x-kube-server=here", "x-lease-ttl=60", "x-lease-table="} {
 		require.ErrorIs(t, f.With(bad).init(uidgen.Setup{}), uid.ErrInvalidConfig, bad)
 	}
-	own := f.With("x-lease-table=order_ids&x-lease-ttl=1h&x-allow-unsafe-flush=true")
+	own := f.With("x-lease-table=order_ids&x-lease-ttl=1h")
 	own.Init(uidgen.Setup{})
 	assert.True(t, db.HasTable("order_ids"))
 	assert.False(t, db.HasTable("worker_node_lease"))
@@ -129,7 +130,7 @@ func options(f *Fixture, db Database) {
 func (f *Fixture) ExpectTTL(ttl time.Duration) {
 	f.Draw(f.Open(uid.CachedConfig{}))
 	f.Shell.OK("recover --max-lead 2s --lower") // which looks at no lease
-	c := f.Census()
+	c := f.Shell.Census()
 	assert.WithinDuration(f.t, time.Now().Add(ttl), c.Workers[0].Expires, time.Minute)
 	assert.WithinDuration(f.t, time.Now().Add(ttl), c.Floor, time.Minute)
 }

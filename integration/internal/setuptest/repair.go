@@ -10,34 +10,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen"
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
-func floorSources(f *Fixture) {
-	t := f.t
-	f.Init(uidgen.Setup{})
-	f.Draw(f.Open(uid.CachedConfig{After: f.IDAt(time.Now())}))
-	require.Zero(t, f.Census().Floor, "a generator's own After")
-	if f.isFolder() {
-		return // it has no NotBefore
-	}
-	past := time.Now().Add(-time.Hour)
-	f.assign(f.Assigner(lease.Config{NotBefore: past}))
-	assert.WithinDuration(t, past, f.Census().Floor, time.Millisecond)
-
-	began := time.Now().Truncate(time.Millisecond)
-	f.assign(f.Assigner(lease.Config{NotBefore: began.Add(time.Hour)}))
-	assert.WithinRange(t, f.Census().Floor, began, time.Now())
-}
-
 func backfillAboveFloor(f *Fixture) {
 	t, then := f.t, time.Now().Add(-time.Hour)
 	after := f.IDAt(then)
-	f.Init(uidgen.Setup{After: after})
+	f.Init(uidgen.Setup{Layout: uid.Wide(), After: after})
 	store := f.Connect()
 	b, err := uid.NewBackfill(t.Context(), store, store.Layout())
 	require.NoError(t, err)
@@ -51,34 +33,38 @@ func backfillAboveFloor(f *Fixture) {
 	assert.Contains(t, f.Shell.OK("workers"), "which has passed")
 }
 
-func setupIsPutBack(f *Fixture) {
+// The holder writes its record back, but nobody knows who else was running, so starts are refused.
+func emptiedUnderAHolder(f *Fixture) {
 	t := f.t
-	f.Assigner(lease.Config{}) // for its tables
+	f.create()
 	empty := f.Copy()
-	f.Init(uidgen.Setup{FirstID: 40, Count: 2})
+	f.Init(wide(40, 2))
 	h := f.Hold(f.Connect())
 	f.Draw(h)
 	reserved := h.Stats().ReservedUntil
 	h.Between(func() {
 		empty()
-		require.ErrorContains(t, f.OpenError(), "`uidgen recover`")
+		f.requireNotSetUp()
 	})
 	h.Expect(0, 1)
+	f.requireNotSetUp()
+	require.ErrorIs(t, f.init(uidgen.Setup{}), lease.ErrInUse)
+	floor := f.Shell.Census().Floor
+	assert.False(t, floor.Before(reserved), "the floor is %v, and %v was reserved", floor, reserved)
 
-	c := f.Census()
-	assert.Equal(t, Range{40, 2}, c.Range)
-	assert.False(t, c.Floor.Before(reserved), "the floor is %v, and %v was reserved", c.Floor, reserved)
+	require.NoError(t, f.Assigner().Recover(t.Context(), lease.Recovery{Setup: wide(40, 2), MaxLead: 2 * time.Second}))
 	late := f.parts(f.Draw(f.Open(anyFloor)))
 	assert.EqualValues(t, 41, late.Worker)
-	assert.False(t, late.Time.Before(c.Floor))
+	assert.False(t, late.Time.Before(floor))
+	h.Expect(0, 1)
 	f.Draw(h)
 }
 
-// displaced plays a failover that loses a claim. Of two worker IDs a start takes the lower, so
+// displaced plays a loss of a claim that no quarantine covers. Of two worker IDs a start takes the lower, so
 // the next start collides with the holder. Until the holder renews, nothing keeps them apart.
 func displaced(f *Fixture) {
 	t := f.t
-	f.Init(uidgen.Setup{Count: 2})
+	f.Init(wide(0, 2))
 	failOver := f.Copy()
 	h := f.Hold(f.Connect())
 	handle := h.Local()
@@ -93,7 +79,7 @@ func displaced(f *Fixture) {
 	})
 	h.Expect(1, 1)
 	newcomer.Expect(0, 0)
-	floor := f.Census().Floor
+	floor := f.Shell.Census().Floor
 	require.NotZero(t, floor)
 	fromHandle, err := handle.Next()
 	require.NoError(t, err)
@@ -106,34 +92,32 @@ func displaced(f *Fixture) {
 
 func recoverBesideHolders(f *Fixture) {
 	t := f.t
-	f.Init(uidgen.Setup{Count: 8})
-	holders := []*Holder{f.Hold(f.Connect()), f.Hold(f.Assigner(lease.Config{}))}
-	clitest.Refuses(t, f.Shell.Run("recover"), "must not guess")
-	require.Zero(t, f.Census().Floor)
+	f.Init(wide(0, 8))
+	h := f.Hold(f.Connect())
+	clitest.Refuses(t, f.Shell.Run("recover"), "--max-lead")
+	clitest.Refuses(t, f.Shell.Run("recover --max-lead 2s --id-count 9"), "`uidgen init`")
+	require.Zero(t, f.Shell.Census().Floor)
 
-	var floor time.Time
-	for _, s := range []*clitest.Shell{f.Shell, shell(t, f.OlderFlags...)} {
-		earliest := time.Now().Add(10 * time.Minute)
-		assert.Contains(t, s.OK("recover --max-lead 10m"), "Processes can start from")
-		c := f.Census()
-		assert.WithinRange(t, c.Floor, earliest, time.Now().Add(12*time.Minute))
-		assert.Equal(t, Range{0, 8}, c.Range)
-		floor = c.Floor
-		for _, h := range holders {
-			h.Expect(0, 0)
-			assert.WithinDuration(t, time.Now(), f.parts(f.Draw(h)).Time, time.Minute, "a running holder is not bound by the floor")
-		}
-	}
-	assert.Contains(t, f.Shell.OK("recover --max-lead 2s"), "already")
-	assert.Equal(t, floor, f.Census().Floor)
+	earliest := time.Now().Add(10 * time.Minute)
+	f.Shell.OK("recover --max-lead 10m")
+	floor := f.Shell.Census().Floor
+	assert.WithinRange(t, floor, earliest, time.Now().Add(12*time.Minute))
+	assert.Equal(t, [2]int64{0, 8}, f.workerIDs())
+	h.Expect(0, 0)
+	assert.WithinDuration(t, time.Now(), f.parts(f.Draw(h)).Time, time.Minute, "a running holder is not bound by the floor")
 	require.ErrorIs(t, f.OpenError(), worker.ErrExhausted)
-	assert.False(t, f.parts(f.Draw(f.Open(anyFloor))).Time.Before(floor))
+
+	f.Shell.OK("recover --max-lead 2s --first-id 6 --id-count 1")
+	assert.Equal(t, floor, f.Shell.Census().Floor)
+	late := f.parts(f.Draw(f.Open(anyFloor)))
+	assert.False(t, late.Time.Before(floor))
+	assert.EqualValues(t, 6, late.Worker, "the narrower range applies")
 }
 
 // recoverAfterRestore has no holder that could notice the loss.
 func recoverAfterRestore(f *Fixture) {
 	t := f.t
-	f.Init(uidgen.Setup{Count: 1})
+	f.Init(wide(0, 1))
 	restore := f.Copy()
 	g := f.Open(uid.CachedConfig{MaxLead: anyFloor.MaxLead, After: f.IDAt(time.Now().Add(time.Hour))})
 	highest := f.Draw(g) + 1000
@@ -144,29 +128,29 @@ func recoverAfterRestore(f *Fixture) {
 	_, err := uid.NewBackfill(t.Context(), f.Connect(), uid.Wide())
 	require.ErrorIs(t, err, worker.ErrExhausted)
 	require.ErrorIs(t, f.OpenError(), worker.ErrExhausted)
-	require.Empty(t, f.Census().Workers, "a refused start or backfill claims nothing")
+	require.Empty(t, f.Shell.Census().Workers, "a refused start or backfill claims nothing")
 	assert.Greater(t, f.Draw(f.Open(anyFloor)), highest)
 }
 
 func recoverEmptied(f *Fixture) {
 	t := f.t
-	f.Init(uidgen.Setup{FirstID: 5, Count: 1})
+	f.Init(wide(5, 1))
 	connected, g := f.Connect(), f.Open(uid.CachedConfig{})
 	f.Draw(g)
 	reserved := g.Stats().ReservedUntil
 	require.NoError(t, g.Close())
 	f.Drop()
 
-	require.ErrorContains(t, f.OpenError(), "`uidgen recover`")
+	f.requireNotSetUp()
 	_, err := connected.Assign(t.Context(), wideRequest)
 	require.ErrorContains(t, err, "`uidgen recover`")
-	clitest.Refuses(t, f.Shell.Run("recover --max-lead 2s"), "give --layout")
+	clitest.Refuses(t, f.Shell.Run("recover --max-lead 2s"), "--layout")
 	require.False(t, f.Exists())
 
 	const command = "recover --max-lead 2s --layout wide --first-id 5 --id-count 1"
-	assert.Regexp(t, `^Set up .* again`, f.Shell.OK(command))
 	f.Shell.OK(command)
-	assert.Equal(t, Range{5, 1}, f.Census().Range)
+	f.Shell.OK(command)
+	assert.Equal(t, [2]int64{5, 1}, f.workerIDs())
 	again := f.parts(f.Draw(f.Hold(connected)))
 	assert.EqualValues(t, 5, again.Worker)
 	assert.False(t, again.Time.Before(reserved))
@@ -175,7 +159,7 @@ func recoverEmptied(f *Fixture) {
 // lower has a holder whose clock is five years ahead notice a loss.
 func lower(f *Fixture) {
 	t := f.t
-	f.Init(uidgen.Setup{Count: 4})
+	f.Init(wide(0, 4))
 	restore := f.Copy()
 	wrong := f.holdWithClock(f.Connect(), func() time.Time { return time.Now().AddDate(5, 0, 0) })
 	f.Draw(wrong)
@@ -185,7 +169,8 @@ func lower(f *Fixture) {
 
 	require.ErrorContains(t, f.OpenError(), "`uidgen recover --lower`")
 	assert.Regexp(t, `The floor is \S+, which is 5(\.\d)? years ahead`, f.Shell.OK("workers"))
-	assert.Contains(t, f.Shell.OK("recover --max-lead 2s"), "add --lower")
+	f.Shell.OK("recover --max-lead 2s")
+	require.ErrorContains(t, f.OpenError(), "`uidgen recover --lower`")
 	assert.Contains(t, f.Shell.OK("recover --max-lead 2s --lower"), "Lowered the floor")
 
 	h := f.Hold(f.Connect())
@@ -197,31 +182,26 @@ func lower(f *Fixture) {
 
 func retire(f *Fixture) {
 	t := f.t
-	f.Init(uidgen.Setup{Count: 4})
-	store := f.Connect()
-	h, other := f.Hold(store), f.Hold(f.Assigner(lease.Config{FirstID: 2, Count: 1}))
+	f.Init(wide(0, 3))
+	h := f.Hold(f.Connect())
 	f.Draw(h)
+	clitest.Refuses(t, f.Shell.Run("retire 900"), "only worker IDs")
+	require.NoError(t, f.Assigner().Retire(t.Context(), 2)) // it has never had a holder
 	retired := h.Stats().Worker
-	clitest.Refuses(t, f.Shell.Run("retire 1024"), "there is no worker ID 1024")
-	for _, s := range []*clitest.Shell{f.Shell, shell(t, f.OlderFlags...)} {
-		s.OK("retire 3") // it has never had a holder
-		assert.Contains(t, s.OK(fmt.Sprint("retire ", retired)), "is retired")
-		h.Expect(1, 0)
-		other.Expect(0, 0)
-		assert.Equal(t, 1-retired, h.Stats().Worker)
-		f.Draw(h)
-	}
+	f.Shell.OK(fmt.Sprint("retire ", retired))
+	h.Expect(1, 0)
+	assert.Equal(t, 1-retired, h.Stats().Worker)
+	f.Draw(h)
 	require.ErrorIs(t, f.OpenError(), worker.ErrExhausted)
-	_, err := uid.NewBackfill(t.Context(), store, uid.Wide())
-	require.ErrorIs(t, err, worker.ErrExhausted)
 
-	c, states := f.Census(), map[int64]assigner.State{}
+	c, states := f.Shell.Census(), map[int64]string{}
 	for _, w := range c.Workers {
 		states[w.ID] = w.State
 	}
-	assert.Equal(t, map[int64]assigner.State{
-		retired: assigner.StateRetired, 1 - retired: assigner.StateHeld, 2: assigner.StateHeld, 3: assigner.StateRetired,
-	}, states)
+	assert.Equal(t, map[int64]string{retired: "retired", 1 - retired: "held", 2: "retired"}, states)
 	assert.Zero(t, c.Floor)
-	assert.Regexp(t, `(?m)^3 +retired `, f.Shell.OK("workers"))
+
+	require.NoError(t, h.Close())
+	f.Shell.OK(fmt.Sprint("retire ", 1-retired))
+	assert.ErrorContains(t, f.OpenError(), "all 3 worker IDs are retired")
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -22,48 +21,59 @@ import (
 
 func notSetUp(f *Fixture) {
 	t := f.t
-	isRefused := func() {
-		require.ErrorContains(t, f.OpenError(), "`uidgen init`")
-		_, err := uidgen.Connect(t.Context(), f.Address)
-		require.ErrorContains(t, err, "`uidgen init`")
-		clitest.Refuses(t, f.Shell.Run("next"), "`uidgen init`")
-		clitest.Refuses(t, f.Shell.Run("serve --listen 127.0.0.1:0"), "`uidgen init`")
-	}
-	isRefused()
-	clitest.Refuses(t, f.Shell.Run("retire 1"), "nothing to retire")
+	f.requireNotSetUp()
+	clitest.Refuses(t, f.Shell.Run("serve --listen 127.0.0.1:0"), "`uidgen init`")
+	clitest.Refuses(t, f.Shell.Run("retire 1"), "`uidgen init`")
 	clitest.Refuses(t, f.Shell.Run("recover --max-lead 2s"), "--layout")
-	require.ErrorIs(t, f.init(uidgen.Setup{FirstID: 1000, Count: 25}), uid.ErrInvalidConfig)
-	require.ErrorContains(t, f.init(uidgen.Setup{After: f.IDAt(time.Now().Add(5 * time.Minute))}), "more than a minute ahead")
+	require.ErrorIs(t, f.init(wide(1000, 25)), uid.ErrInvalidConfig)
 	require.False(t, f.Exists(), "a refusal created something")
 
-	a := f.Assigner(lease.Config{})
-	isRefused() // with tables, but no record
-	require.NoError(t, f.Hold(a).Close())
-	before := f.Census()
-	isRefused() // in use
-	assert.Equal(t, before, f.Census())
-	assert.Zero(t, before.Range)
+	require.ErrorContains(t, f.init(uidgen.Setup{Count: 4}), "--layout")
+	require.ErrorContains(t, f.init(uidgen.Setup{Layout: uid.Wide(), After: f.IDAt(time.Now().Add(5 * time.Minute))}), "more than a minute ahead")
+	f.create()
+	f.requireNotSetUp()
+	records, err := f.records().List(t.Context(), lease.LayoutID, 1023, 10)
+	require.NoError(t, err)
+	assert.Empty(t, records, "a refusal wrote something")
+}
+
+// requireNotSetUp checks that no way of starting works.
+func (f *Fixture) requireNotSetUp() {
+	t := f.t
+	require.ErrorIs(t, f.OpenError(), lease.ErrNotSetUp)
+	_, err := uidgen.Connect(t.Context(), f.Address)
+	require.ErrorIs(t, err, lease.ErrNotSetUp)
+	_, err = uid.NewCached(t.Context(), f.Assigner(), uid.CachedConfig{})
+	require.ErrorIs(t, err, lease.ErrNotSetUp)
+	_, err = uid.NewDefault(t.Context(), f.Assigner(), uid.Config{Layout: uid.Wide()})
+	require.ErrorIs(t, err, lease.ErrNotSetUp)
+	_, err = uid.NewBackfill(t.Context(), f.Assigner(), uid.Wide())
+	require.ErrorIs(t, err, lease.ErrNotSetUp)
+	clitest.Refuses(t, f.Shell.Run("next"), "`uidgen init`")
 }
 
 func initAtOnce(f *Fixture) {
 	t := f.t
 	var wg sync.WaitGroup
 	for range 2 {
-		cmd := f.Shell.Command("init --first-id 8 --id-count 16")
+		cmd := f.Shell.Command("init")
 		wg.Go(func() {
 			out, err := cmd.CombinedOutput()
 			assert.NoError(t, err, "%s", out)
 		})
 	}
-	for range 8 {
-		wg.Go(func() { assert.NoError(t, f.init(uidgen.Setup{FirstID: 8, Count: 16})) })
+	for range 4 {
+		a := f.Assigner()
+		wg.Go(func() { assert.NoError(t, a.Init(t.Context(), lease.Setup{})) })
+		wg.Go(func() { assert.NoError(t, f.init(uidgen.Setup{})) })
 	}
 	wg.Wait()
-	c := f.Census()
-	assert.True(t, c.Layout.Equal(uid.Wide()), c.Layout)
-	assert.Equal(t, Range{8, 16}, c.Range)
+	f.Draw(f.Open(uid.CachedConfig{}))
+	c := f.Shell.Census()
+	assert.True(t, c.Layout.Equal(uid.Milli()), c.Layout)
+	assert.EqualValues(t, 1024, c.Range.Count)
 	assert.Zero(t, c.Floor)
-	assert.Empty(t, c.Workers)
+	assert.Zero(t, c.QuarantineUntil)
 }
 
 func initWithTwoLayouts(f *Fixture) {
@@ -85,96 +95,85 @@ func initWithTwoLayouts(f *Fixture) {
 
 func initAgain(f *Fixture) {
 	t, after := f.t, f.IDAt(time.Now().Add(50*time.Second))
-	report := f.Shell.OK(fmt.Sprint("init --id-count 16 --after ", after))
-	for _, fact := range []string{"Set up ", "8,388,608 IDs a second", "worker IDs are 0 to 15", uid.Wide().End().Format(time.DateOnly), "No other store may"} {
-		assert.Contains(t, report, fact)
-	}
-	first, h := f.Census(), f.Hold(f.Connect())
-	assert.Greater(t, f.Draw(h), after)
+	f.Shell.OK("init --layout wide --first-id 8 --id-count 16")
+	h := f.Hold(f.Connect())
+	assert.Contains(t, f.Shell.OK("init"), "Nothing has changed")
+	assert.Contains(t, f.Shell.OK(fmt.Sprint("init --after ", after)), "must restart")
+	first := f.Shell.Census()
+	assert.Equal(t, [2]int64{8, 16}, f.workerIDs(), "omitted flags keep the range")
+	assert.Greater(t, f.Draw(f.Open(anyFloor)), after)
 
-	assert.Contains(t, f.Shell.OK("init --id-count 16"), "Nothing has changed")
-	f.Init(uidgen.Setup{Count: 16, After: f.IDAt(time.Now().Add(-time.Hour))})
-	require.ErrorIs(t, f.init(uidgen.Setup{Layout: uid.Twitter(), Count: 16}), worker.ErrLayoutMismatch)
-	for _, wider := range []uidgen.Setup{{}, {Count: 17}, {FirstID: 8, Count: 16}} {
-		require.ErrorContains(t, f.init(wider), "--after")
-	}
-	last := f.Census()
+	f.Init(uidgen.Setup{After: f.IDAt(time.Now().Add(-time.Hour))})
+	require.ErrorIs(t, f.init(uidgen.Setup{Layout: uid.Twitter()}), worker.ErrLayoutMismatch)
+	require.ErrorContains(t, f.init(wide(8, 17)), "--after")
+	leftOver := shell(t, "UIDGEN_STORE="+f.Address, fmt.Sprint("UIDGEN_AFTER=", after))
+	clitest.Refuses(t, leftOver.Run("init --first-id 0"), "--after")
+	last := f.Shell.Census()
 	assert.Equal(t, []any{first.Layout, first.Range, first.Floor}, []any{last.Layout, last.Range, last.Floor})
 
-	f.Init(uidgen.Setup{Count: 8})
-	assert.Equal(t, Range{0, 8}, f.Census().Range)
-	f.Init(uidgen.Setup{After: after})
-	assert.Equal(t, Range{0, 1024}, f.Census().Range)
-	assert.Greater(t, f.Draw(f.Open(anyFloor)), after)
+	f.Shell.OK("init --id-count 8")
+	assert.Equal(t, [2]int64{8, 8}, f.workerIDs())
+	f.Init(uidgen.Setup{Count: 1024, After: after})
+	assert.Equal(t, [2]int64{0, 1024}, f.workerIDs())
 	h.Expect(0, 0)
 }
 
+// adoption takes the setup out of a store that is in use, which leaves what the first releases wrote.
 func adoption(f *Fixture) {
-	t, old := f.t, f.Assigner(lease.Config{})
-	running, ended := f.Hold(old), f.Hold(old)
+	t, store := f.t, f.records()
+	f.Init(wide(0, 2))
+	running, ended := f.Hold(f.Connect()), f.Hold(f.Connect())
 	f.Draw(running)
 	f.Draw(ended)
 	require.NoError(t, ended.Close())
+	header, err := store.List(t.Context(), lease.LayoutID, lease.LayoutID, 1)
+	require.NoError(t, err)
+	_, err = store.Swap(t.Context(), header[0], lease.Record{ID: lease.LayoutID, Layout: header[0].Layout}, time.Minute)
+	require.NoError(t, err)
 
-	require.ErrorContains(t, f.init(uidgen.Setup{}), "its layout is not guessed")
-	require.ErrorIs(t, f.init(uidgen.Setup{Layout: uid.Standard()}), worker.ErrLayoutMismatch)
-	require.Zero(t, f.Census().Range)
+	f.requireNotSetUp()
+	for _, partial := range []uidgen.Setup{{}, {Layout: uid.Wide()}, {Count: 2}} {
+		require.ErrorIs(t, f.init(partial), lease.ErrInUse)
+	}
+	require.ErrorIs(t, f.init(uidgen.Setup{Layout: uid.Standard(), Count: 2}), worker.ErrLayoutMismatch)
+	require.Zero(t, f.workerIDs())
 
-	// With so few worker IDs, the new starts must take the one that has ended.
-	f.Init(uidgen.Setup{Layout: uid.Wide(), Count: 3})
+	// With so few worker IDs, the new start must take the one that has ended.
+	f.Init(wide(0, 2))
 	f.Draw(f.Open(uid.CachedConfig{}))
-	f.Draw(f.Hold(old))
 	require.ErrorIs(t, f.OpenError(), worker.ErrExhausted)
 	running.Expect(0, 0)
 	f.Draw(running)
 }
 
-func rangeIsObeyed(f *Fixture) {
-	t, older := f.t, shell(f.t, f.OlderFlags...)
-	f.Init(uidgen.Setup{FirstID: 700, Count: 4})
-	for _, outside := range []lease.Config{{Count: 4}, {FirstID: 699, Count: 2}, {FirstID: 703, Count: 2}} {
-		_, err := f.Assigner(outside).Assign(t.Context(), wideRequest)
-		require.ErrorContains(t, err, "set up for worker IDs 700 to 703")
-	}
-	clitest.Refuses(t, older.Run("next --layout wide --id-count 4"), "set up for worker IDs 700 to 703")
-	require.Empty(t, f.Census().Workers)
-	for _, id := range []uid.ID{f.next(older, "--layout wide"), f.next(f.Shell, "")} {
-		assert.Contains(t, []int64{700, 701, 702, 703}, f.parts(id).Worker)
-	}
-
-	narrow, _ := f.assign(f.Assigner(lease.Config{FirstID: 703, Count: 1}))
-	unranged, _ := f.assign(f.Assigner(lease.Config{}))
-	connected, _ := f.assign(f.Connect())
-	assert.EqualValues(t, 703, narrow)
-	assert.ElementsMatch(t, []int64{700, 701, 702}, []int64{unranged, connected, f.Open(anyFloor).Stats().Worker})
-	_, err := f.Assigner(lease.Config{}).Assign(t.Context(), wideRequest)
-	assert.ErrorIs(t, err, worker.ErrExhausted)
-}
-
-func openDefaults(f *Fixture) {
+// leaseDefaults checks that a zero config means the same, however the store was opened.
+func leaseDefaults(f *Fixture) {
 	t := f.t
 	layout := uid.Layout{TimeBits: 40, WorkerBits: 15, SeqBits: 8, Epoch: uid.Wide().Epoch, Tick: 10 * time.Millisecond}
-	f.Init(uidgen.Setup{Layout: layout})
+	f.Init(uidgen.Setup{Layout: layout, FirstID: 700, Count: 3})
 	_, err := uidgen.Open(t.Context(), f.Address, uid.CachedConfig{Layout: uid.Wide()})
 	require.ErrorIs(t, err, worker.ErrLayoutMismatch)
 
-	g := f.Open(uid.CachedConfig{MaxWait: time.Minute})
-	assert.True(t, g.Layout().Equal(layout), g.Layout())
-	assert.Equal(t, 2*time.Second, g.Stats().MaxLead)
+	opened := f.Open(uid.CachedConfig{})
+	cached, err := uid.NewCached(t.Context(), f.Assigner(), uid.CachedConfig{MaxWait: time.Minute})
+	require.NoError(t, err)
+	plain, err := uid.NewDefault(t.Context(), f.Connect(), uid.Config{MaxWait: time.Minute})
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []int64{700, 701, 702}, []int64{opened.Stats().Worker, cached.Stats().Worker, plain.Stats().Worker})
 	for range 250 << layout.SeqBits { // half a second's IDs more than the lead allows
-		id, err := g.Next()
+		id, err := cached.Next()
 		require.NoError(t, err)
 		f.ids.Add("Next", id)
 	}
-	assert.LessOrEqual(t, g.Stats().Lead, 2*time.Second)
+	assert.LessOrEqual(t, cached.Stats().Lead, 2*time.Second)
+	assert.Equal(t, 2*time.Second, opened.Stats().MaxLead)
 
-	store := f.Connect()
-	plain, err := uid.NewDefault(t.Context(), store, uid.Config{Layout: store.Layout(), MaxWait: time.Minute})
-	require.NoError(t, err)
-	f.Draw(plain)
-	for _, open := range []interface{ Close() error }{plain, g, g} {
-		require.NoError(t, open.Close())
+	for _, g := range []uid.Generator{opened, cached, plain} {
+		assert.True(t, g.Layout().Equal(layout), g.Layout())
+		f.Draw(g)
+		require.NoError(t, g.Close())
 	}
+	require.NoError(t, opened.Close(), "a second time")
 	assert.NotContains(t, f.Shell.OK("workers"), " held ")
 }
 
@@ -193,36 +192,13 @@ func commands(f *Fixture) {
 		assert.Equal(t, shell(t).OK(args+" --layout twitter"), s.OK(args))
 		clitest.Refuses(t, s.Run(args+" --layout wide"), "but the store has")
 	}
+	assert.Regexp(t, `^uidgen\[\d+\]$`, s.Workers()[0].Port, "a record names its process")
 	assert.Contains(t, s.Serve("--listen 127.0.0.1:0").Get("/metrics").Body, "\nuidgen_worker_id 37\n")
-}
-
-func spread(f *Fixture) {
-	// Each start gives its worker ID back unused, so the next has the same choice.
-	picks := func(a worker.Assigner, starts int) (ids []int64) {
-		for range starts {
-			id, release := f.assign(a)
-			release()
-			ids = append(ids, id)
-		}
-		return slices.Compact(slices.Sorted(slices.Values(ids)))
-	}
-	t := f.t
-	assert.Equal(t, []int64{0}, picks(f.Assigner(lease.Config{Count: 1024}), 5), "on a store that is not set up")
-	f.Init(uidgen.Setup{Layout: uid.Wide()})
-	if f.isFolder() {
-		assert.Equal(t, []int64{0}, picks(f.Connect(), 5))
-		return
-	}
-	// Chance alone fails each of these checks less than once in a hundred million runs.
-	highest := slices.Max(picks(f.Connect(), 30))
-	assert.True(t, 128 <= highest && highest < 256, "the highest pick is %d", highest)
-	f.Init(uidgen.Setup{Count: 4})
-	assert.Equal(t, []int64{0, 1}, picks(f.Connect(), 30))
 }
 
 func manyFree(f *Fixture) {
 	t := f.t
-	f.Init(uidgen.Setup{Count: 32})
+	f.Init(wide(0, 32))
 	store := f.Connect()
 	var releases []func()
 	for range 25 {
@@ -238,8 +214,5 @@ func manyFree(f *Fixture) {
 	assert.Contains(t, text, "Not shown: 5 more free worker IDs")
 	assert.Contains(t, text, "range of worker IDs 0 to 31")
 	assert.Contains(t, text, "26 of 32 worker IDs used")
-	assert.Len(t, f.Census().Workers, 26)
-	if !f.isFolder() {
-		assert.Contains(t, text, fmt.Sprintf("[%d]", os.Getpid()), "a record names its process")
-	}
+	assert.Len(t, f.Shell.Workers(), 26)
 }

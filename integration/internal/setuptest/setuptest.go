@@ -4,9 +4,7 @@ package setuptest
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,10 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen"
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/poll"
+	"github.com/uidgen/uidgen/internal/store/address"
+	"github.com/uidgen/uidgen/internal/store/backend"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
@@ -26,42 +25,50 @@ import (
 
 // A Store is a store that has never been used, and has no tables or folder yet.
 type Store struct {
-	Address    string
-	OlderFlags []string // the variables that name it without an address
+	Address  string                 // its TTL must be a minute
+	Assigner func() *lease.Assigner // from the store's own constructor
 
-	// Assigner returns the store's own assigner, with cfg's FirstID, Count and NotBefore. It
-	// creates the tables first.
-	Assigner func(cfg lease.Config) worker.Assigner
+	Exists func() bool // it has a table, a Lease or a folder
+	Drop   func()      // removes its tables, Leases or folder
 
-	Exists func() bool             // it has a table, a Lease or a folder
-	Copy   func() (restore func()) // restore replaces all of its data in one step
-	Drop   func()                  // removes its tables, Leases or folder
+	// Copy copies the records. restore puts them back in one step, as someone would by hand, so
+	// that the store's incarnation stays.
+	Copy func() (restore func())
 }
 
-// Run runs the tests that suit any store, each on a store of its own.
+// Run runs the tests that rest on what a store does, each on a store of its own.
 func Run(t *testing.T, newStore func(t *testing.T) Store) {
-	t.Parallel()
-	for name, test := range map[string]func(*Fixture){
+	run(t, newStore, map[string]func(*Fixture){
 		"a store that is not set up":        notSetUp,
 		"init by many at once":              initAtOnce,
 		"init with two layouts at once":     initWithTwoLayouts,
 		"init again":                        initAgain,
 		"init of a store in use":            adoption,
-		"every assigner obeys the range":    rangeIsObeyed,
-		"the defaults of Open":              openDefaults,
+		"the defaults of a lease":           leaseDefaults,
 		"commands that have only the store": commands,
-		"starts spread out":                 spread,
-		"what raises the floor":             floorSources,
-		"a backfill above the floor":        backfillAboveFloor,
-		"a holder puts the setup back":      setupIsPutBack,
+		"starts that are cancelled":         cancelledStarts,
+		"a backfill":                        backfill,
+		"emptied under a holder":            emptiedUnderAHolder,
 		"a displaced holder":                displaced,
 		"recover beside holders":            recoverBesideHolders,
 		"recover after a restore":           recoverAfterRestore,
 		"recover of an emptied store":       recoverEmptied,
-		"recover --lower":                   lower,
 		"retire beside holders":             retire,
-		"workers with many free IDs":        manyFree,
-	} {
+	})
+}
+
+// RunOnce runs the tests that are the same on any store, so that one store is enough.
+func RunOnce(t *testing.T, newStore func(t *testing.T) Store) {
+	run(t, newStore, map[string]func(*Fixture){
+		"a backfill above the floor": backfillAboveFloor,
+		"recover --lower":            lower,
+		"workers with many free IDs": manyFree,
+	})
+}
+
+func run(t *testing.T, newStore func(t *testing.T) Store, tests map[string]func(*Fixture)) {
+	t.Parallel()
+	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(New(t, newStore(t)))
@@ -90,12 +97,27 @@ func New(t *testing.T, s Store) *Fixture {
 	return f
 }
 
-// shell has no state folder, which would disagree with an address, and is in no pod.
+// shell is in no pod.
 func shell(t *testing.T, env ...string) *clitest.Shell {
-	return &clitest.Shell{T: t, Env: append([]string{"KUBERNETES_SERVICE_HOST="}, env...)}
+	return clitest.New(t, append([]string{"KUBERNETES_SERVICE_HOST="}, env...)...)
 }
 
-func (f *Fixture) isFolder() bool { return strings.HasPrefix(f.Address, "file:") }
+// records returns the store as package lease sees it.
+func (f *Fixture) records() lease.Store {
+	a, err := address.Parse(f.Address)
+	require.NoError(f.t, err)
+	s, err := backend.Open(a, lease.Config{})
+	require.NoError(f.t, err)
+	f.t.Cleanup(func() { _ = s.Close() })
+	return s.Records
+}
+
+// create makes the tables or the folder, and no record.
+func (f *Fixture) create() {
+	if c, ok := f.records().(lease.Creator); ok {
+		require.NoError(f.t, c.Create(f.t.Context()))
+	}
+}
 
 func (f *Fixture) init(setup uidgen.Setup) error { return uidgen.Init(f.t.Context(), f.Address, setup) }
 
@@ -155,25 +177,13 @@ func (f *Fixture) log(ids ...uid.ID) uid.ID {
 	return ids[0]
 }
 
-// A Census is what `uidgen workers` reports.
-type Census struct {
-	Layout  uid.Layout
-	Range   Range // zero unless the store is set up
-	Floor   time.Time
-	Workers []assigner.Worker
+// workerIDs returns the first worker ID of the store's range and its count, which is 0 unless the store is set up.
+func (f *Fixture) workerIDs() [2]int64 {
+	r := f.Shell.Census().Range
+	return [2]int64{r.FirstID, r.Count}
 }
 
-// A Range is the worker IDs of a store that is set up.
-type Range struct{ FirstID, Count int64 }
-
-// Census runs `uidgen workers`.
-func (f *Fixture) Census() (c Census) {
-	f.t.Helper()
-	require.NoError(f.t, json.Unmarshal([]byte(f.Shell.OK("workers --format json")), &c))
-	return c
-}
-
-// A Holder is a generator on the Wide layout that renews many times a second. Its lease keeps
+// A Holder is a generator that renews many times a second. Its lease keeps
 // the default TTL, so a test neither waits for a renewal nor fails when a busy machine delays one.
 type Holder struct {
 	*uid.CachedGenerator
@@ -195,7 +205,7 @@ func (f *Fixture) holdWithClock(a worker.Assigner, now func() time.Time) *Holder
 	})
 	var err error
 	h.CachedGenerator, err = uid.NewCached(f.t.Context(), eager, uid.CachedConfig{
-		Layout: uid.Wide(), MaxLead: anyFloor.MaxLead, MaxWait: time.Minute, Now: now,
+		Layout: f.Connect().Layout(), MaxLead: anyFloor.MaxLead, MaxWait: time.Minute, Now: now,
 	})
 	require.NoError(f.t, err)
 	f.t.Cleanup(func() { _ = h.Close() })
@@ -242,6 +252,11 @@ func (h *Holder) Expect(lost, rollbacks int64) {
 	s := h.Stats()
 	require.Equal(h.t, lost, s.LeasesLost, "leases lost")
 	require.Equal(h.t, rollbacks, s.StoreRollbacks, "rollbacks")
+}
+
+// wide is the setup of most tests. Its ticks last a second, so two holders of a worker ID would repeat IDs.
+func wide(firstID, count int64) uidgen.Setup {
+	return uidgen.Setup{Layout: uid.Wide(), FirstID: firstID, Count: count}
 }
 
 // IDAt returns an ID of the Wide layout with that time, and the highest worker ID.

@@ -17,12 +17,20 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
-// A Store is a store that starts empty.
+// A Store is a store that starts empty. The functions here set it up.
 type Store struct {
-	Open   func() worker.Assigner // with default settings and connections of its own, as a new process has
+	Open   func() *lease.Assigner // with default settings and connections of its own, as a new process has
 	Writes func() int64           // counts the writes so far
+}
+
+// setUp returns an assigner of the store, which it sets up first.
+func (s Store) setUp(t testing.TB) *lease.Assigner {
+	a := s.Open()
+	require.NoError(t, a.Init(t.Context(), lease.Setup{Layout: uid.Standard(), Count: 1024}))
+	return a
 }
 
 // Run runs every benchmark, each on a store from setup.
@@ -55,8 +63,9 @@ var disposable = worker.AssignerFunc(func(context.Context, worker.Request) (work
 // next compares Next under a lease with Next under a disposable ID.
 func next(b *testing.B, s Store) {
 	var loops [2]func(n int) error
-	for i, a := range []worker.Assigner{s.Open(), disposable} {
-		g, err := uid.NewCached(b.Context(), a, uid.CachedConfig{})
+	for i, a := range []worker.Assigner{s.setUp(b), disposable} {
+		// The lead has no limit that a run can reach, so that neither waits for the clock.
+		g, err := uid.NewCached(b.Context(), a, uid.CachedConfig{Layout: uid.Standard(), MaxLead: 1000 * time.Hour})
 		require.NoError(b, err)
 		defer func() { _ = g.Close() }()
 		loops[i] = func(n int) error {
@@ -122,7 +131,7 @@ func sum(xs []float64) (total float64) {
 // Renew renews one lease n times, and returns the writes and the time that it took.
 func Renew(t testing.TB, s Store, n int) (writes int64, took time.Duration) {
 	t.Helper()
-	g, err := s.Open().Assign(t.Context(), worker.Request{MaxID: 1, Layout: uid.Standard().String()})
+	g, err := s.setUp(t).Assign(t.Context(), worker.Request{MaxID: 1023, Layout: uid.Standard().String()})
 	require.NoError(t, err)
 	before, began := s.Writes(), time.Now()
 	for range n {
@@ -137,6 +146,7 @@ func Renew(t testing.TB, s Store, n int) (writes int64, took time.Duration) {
 // start, and give different IDs. It closes them.
 func StartAtOnce(t testing.TB, s Store, n int) time.Duration {
 	t.Helper()
+	s.setUp(t)
 	var wg sync.WaitGroup
 	generators, gate := make([]*uid.CachedGenerator, n), make(chan struct{})
 	for i := range n {
@@ -144,7 +154,7 @@ func StartAtOnce(t testing.TB, s Store, n int) time.Duration {
 		wg.Go(func() {
 			<-gate
 			var err error
-			generators[i], err = uid.NewCached(t.Context(), a, uid.CachedConfig{Layout: uid.Wide()})
+			generators[i], err = uid.NewCached(t.Context(), a, uid.CachedConfig{})
 			assert.NoError(t, err)
 		})
 	}
