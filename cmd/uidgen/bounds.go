@@ -17,12 +17,12 @@ type boundsCmd struct {
 }
 
 func (*boundsCmd) Help() string {
-	return `Prints the lowest and the highest ID, for WHERE id BETWEEN lowest AND highest. Two such ranges that meet share a tick; with --half-open they neither overlap nor leave a gap. IDs that were issued on borrowed time fall later than the moment of their use, by the generator's lead.
+	return `Prints the lowest and the highest ID, for WHERE id BETWEEN lowest AND highest. Two such ranges that meet share a tick; with --half-open they neither overlap nor leave a gap. IDs that were issued on borrowed time fall later than the moment of their use, by the generator's lead. It needs a store or --layout.
 
 Examples:
 
-	uidgen bounds --from 2026-01-01T00:00:00Z --to 2026-01-31T23:59:59Z
-	uidgen bounds --half-open --from 2026-01-01T00:00:00Z --to 2026-02-01T00:00:00Z`
+	uidgen bounds --store local --from -24h --to now
+	uidgen bounds --layout milli --half-open --from 2026-01-01T00:00:00Z --to 2026-02-01T00:00:00Z`
 }
 
 func (c *boundsCmd) Run(ctx context.Context) error {
@@ -37,7 +37,7 @@ func (c *boundsCmd) Run(ctx context.Context) error {
 }
 
 func (c *boundsCmd) bounds() (lo, hi uid.ID, err error) {
-	l, from, to := c.layout(), c.From.Time, c.To.Time
+	l, from, to := c.Layout, c.From.Time, c.To.Time
 	if to.Before(from) {
 		return 0, 0, usageError{errors.New("--to is before --from; swap the two")}
 	}

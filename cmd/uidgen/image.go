@@ -3,30 +3,30 @@ package main
 // What the command does differently in its container image.
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/uidgen/uidgen/internal/store/address"
 )
 
 // volumeVariable is set by the Dockerfile, to the one folder that the image's user can write.
 const volumeVariable = "UIDGEN_VOLUME"
 
-// needVolume refuses a state folder that would be the container's own. named says that the user
-// gave the folder.
-func needVolume(dir string, named bool) error {
+// needVolume refuses a folder that would be the container's own.
+func needVolume(folder address.Address) error {
 	volume := os.Getenv(volumeVariable)
 	if volume == "" {
 		return nil
 	}
-	if named {
-		if ok, err := outlivesContainer(dir, volume); ok || err != nil {
+	if !folder.Local {
+		if ok, err := outlivesContainer(folder.Dir, volume); ok || err != nil {
 			return err
 		}
 	}
-	return errors.New("this container has no store of worker IDs and no volume for them, so every container would take the same worker ID " +
-		"and repeat the others' IDs; give --store a database or Kubernetes, or mount a volume at " + volume + " and give --store file:" + volume)
+	return fmt.Errorf("the store would be a folder of this container, on no volume, so every container would take the same worker ID "+
+		"and repeat the others' IDs; give --store a database or Kubernetes, or mount a volume at %s and give --store file:%[1]s", volume)
 }
 
 // outlivesContainer is false for a dir within volume on which nothing is mounted.

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -21,9 +22,9 @@ import (
 )
 
 type cli struct {
-	Init    initCmd    `cmd:"" help:"Set up a store of worker IDs, once."`
-	Next    nextCmd    `cmd:"" set:"maxLead=2s, or no cap with --disposable" help:"Print new IDs."`
-	Serve   serveCmd   `cmd:"" set:"maxLead=2s, or 24h with --disposable" help:"Serve IDs and metrics over HTTP."`
+	Init    initCmd    `cmd:"" set:"layout=the store's, or milli for a new one" help:"Set up a store of worker IDs, once."`
+	Next    nextCmd    `cmd:"" set:"maxLead=2s, or 0 with --disposable, where that means no cap" set:"layout=the store's, or standard with --disposable" help:"Print new IDs."`
+	Serve   serveCmd   `cmd:"" set:"maxLead=2s, or 24h with --disposable, where 0 means no cap" set:"layout=the store's, or standard with --disposable" help:"Serve IDs and metrics over HTTP."`
 	Parse   parseCmd   `cmd:"" help:"Split IDs into time, worker and sequence."`
 	Bounds  boundsCmd  `cmd:"" help:"Print the ID range of a time range."`
 	Workers workersCmd `cmd:"" help:"Show a store's range, floor and worker IDs."`
@@ -31,7 +32,7 @@ type cli struct {
 	Retire  retireCmd  `cmd:"" help:"Take a worker ID out of use."`
 	Plan    planCmd    `cmd:"" help:"Recommend a layout, or report on one."`
 	Schema  schemaCmd  `cmd:"" help:"Print or apply the schema for MySQL or PostgreSQL."`
-	Bench   benchCmd   `cmd:"" set:"maxLead=no cap" help:"Measure a generator's settings on this machine."`
+	Bench   benchCmd   `cmd:"" set:"maxLead=no cap" set:"layout=standard" help:"Measure a generator's settings on this machine."`
 
 	Help       helpCmd          `cmd:"" help:"Explain a command."`
 	Completion completionCmd    `cmd:"" help:"Print a script for shell completion."`
@@ -49,6 +50,8 @@ const (
 type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func asUsage(err error) error {
 	if err == nil {
@@ -76,7 +79,8 @@ func run() int {
 	kongplete.Complete(parser, kongplete.WithPredictor("command", complete.PredictSet(commands...)))
 	command, err := parser.Parse(shieldNegativeIDs(os.Args[1:]))
 	if err != nil {
-		return badUsage(err)
+		complain(fmt.Errorf(`%w; see "uidgen --help"`, err))
+		return exitUsage
 	}
 
 	// A closed pipe must come back as an error, so that the lease is released.
@@ -92,7 +96,8 @@ func run() int {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return exitInterrupted
 	case errors.As(err, new(usageError)) || errors.Is(err, uid.ErrInvalidConfig):
-		return badUsage(err)
+		complain(err)
+		return exitUsage
 	default:
 		complain(err)
 		return exitFailure
@@ -103,12 +108,14 @@ func logFrom(level slog.Level) {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
 }
 
-func badUsage(err error) int {
-	complain(fmt.Errorf(`%w; see "uidgen --help"`, err))
-	return exitUsage
-}
+// packageNames matches the prefixes of the library's errors, which tell the command's user nothing.
+var packageNames = regexp.MustCompile(`(?m)(^|: |\()((uid|lease|worker|assigner|invalid config): )+`)
 
-func complain(err error) { note("%s", address.HidePasswords(err.Error())) }
+func complain(err error) { note("%s", forPeople(err.Error())) }
+
+func forPeople(message string) string {
+	return packageNames.ReplaceAllString(address.HidePasswords(message), "$1")
+}
 
 // note writes a line for people, apart from the output that programs read.
 func note(format string, args ...any) { fmt.Fprintf(os.Stderr, "uidgen: "+format+"\n", args...) }

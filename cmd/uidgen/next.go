@@ -2,17 +2,30 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
+	"time"
 
 	"github.com/uidgen/uidgen/internal/batch"
+	"github.com/uidgen/uidgen/internal/call"
+	"github.com/uidgen/uidgen/internal/retry"
+	"github.com/uidgen/uidgen/internal/store/backend"
 	"github.com/uidgen/uidgen/internal/text/decimal"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
-const idsPerWrite = 4096
+const (
+	idsPerWrite = 4096
+
+	// connectPatience outlasts the restart of a server. A generator would wait for minutes, which is
+	// too long for someone who has mistyped a host.
+	connectPatience = 15 * time.Second
+)
 
 type nextCmd struct {
 	Count   int64  `short:"n" default:"1" help:"How many IDs to print."`
@@ -26,12 +39,13 @@ type nextCmd struct {
 }
 
 func (*nextCmd) Help() string {
-	return `Prints one ID a line, in constant memory. At --max-lead it waits for the clock.
+	return `Prints one ID a line, in constant memory. At --max-lead it waits for the clock. If it cannot connect to the store, it says why, and tries for 15 seconds.
 
 Examples:
 
-	uidgen next -n 3 --store mysql://app:secret@db/ids
-	uidgen next --shard 3 --shards 16`
+	uidgen next --store local -n 3
+	uidgen next --store postgres://app:secret@db/ids --shard 3 --shards 16
+	uidgen next --store mysql://app:secret@db/ids --disposable`
 }
 
 // Validate runs while the flags are parsed, so its error counts as bad usage.
@@ -46,15 +60,40 @@ func (c *nextCmd) Run(ctx context.Context) error {
 	if !c.Verbose {
 		logFrom(slog.LevelWarn)
 	}
-	return c.Workers.with(ctx, c.Generator.Layout, func(a worker.Assigner) error {
+	if err := c.Workers.readStore(func(s *backend.Store) error { return awaitConnection(ctx, s, connectPatience) }); err != nil {
+		return err
+	}
+	return c.Workers.with(ctx, &c.Generator, func(a worker.Assigner) error {
+		shard, err := batch.NewShard(c.Shard, c.Shards, c.Generator.Layout)
+		if err != nil {
+			return usagef("--shard and --shards, or UIDGEN_SHARD and UIDGEN_SHARDS: %w", err)
+		}
 		return c.Generator.use(ctx, a, uid.WaitAtMaxLead, func(g uid.Generator) error {
-			shard, err := batch.NewShard(c.Shard, c.Shards, g.Layout())
-			if err != nil {
-				return usageError{fmt.Errorf("--shard and --shards, or UIDGEN_SHARD and UIDGEN_SHARDS: %w", err)}
-			}
 			return interruptible(ctx, func() error { return c.print(ctx, g, batch.Batch{Shard: shard, Left: c.Count}) })
 		})
 	})
+}
+
+// awaitConnection returns once the store's server has answered, if only with an error.
+func awaitConnection(ctx context.Context, s *backend.Store, patience time.Duration) error {
+	for failures, began := 1, time.Now(); ; failures++ {
+		_, err := call.Once(ctx, func(ctx context.Context) ([]lease.Record, error) {
+			return s.Records.List(ctx, lease.LayoutID, lease.LayoutID, 1)
+		})
+		_, unreachable := errors.AsType[*net.OpError](err)
+		switch {
+		case ctx.Err() != nil || retry.IsPermanent(err) || !unreachable && !errors.Is(err, context.DeadlineExceeded):
+			return ctx.Err()
+		case time.Since(began) > patience:
+			return fmt.Errorf("cannot reach %s: %w", s, err)
+		case failures == 1:
+			complain(fmt.Errorf("waiting up to %v for %s: %w", patience, s, err))
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(retry.Backoff(failures)):
+		}
+	}
 }
 
 func (c *nextCmd) print(ctx context.Context, g uid.Generator, b batch.Batch) error {

@@ -14,7 +14,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/uidgen/uidgen/internal/store/address"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/uid/publicid"
 )
@@ -35,10 +34,13 @@ type parseCmd struct {
 }
 
 func (*parseCmd) Help() string {
-	return `Reads the output of "uidgen next" in any format, and IDs as they are pasted or exported: with spaces, quotes, blank lines, CRLF, a byte-order mark, or in UTF-16. A bad ID is reported, the rest are still split, and the exit status is 1.
+	return `An ID does not tell its layout, so give a store or --layout.
 
-Example:
+It reads the output of "uidgen next" in any format, and IDs as they are pasted or exported: with spaces, quotes, blank lines, CRLF, a byte-order mark, or in UTF-16. A bad ID is reported, the rest are still split, and the exit status is 1.
 
+Examples:
+
+	uidgen next --store local -n 3 | uidgen parse --store local
 	uidgen parse --layout 29/21/13@2016-09-20T00:00:00+08:00 180363646902239241`
 }
 
@@ -68,7 +70,7 @@ func (c *parseCmd) run(stdin io.Reader, stdout, stderr io.Writer) error {
 		if err := out.Flush(); err != nil { // keeps the two streams in order
 			return err
 		}
-		_, err := fmt.Fprintf(stderr, "uidgen: %s %d: %s\n", place, n, hideKeys(address.HidePasswords(message)))
+		_, err := fmt.Fprintf(stderr, "uidgen: %s %d: %s\n", place, n, hideKeys(forPeople(message)))
 		return err
 	}
 	bad, notedRounding := 0, false
@@ -111,7 +113,7 @@ func (c *parseCmd) split(text string) (uid.Parts, error) {
 	if err != nil {
 		return uid.Parts{}, err
 	}
-	l := c.layout()
+	l := c.Layout
 	if id >= 0 {
 		return l.Decompose(id)
 	}

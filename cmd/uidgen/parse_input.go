@@ -58,7 +58,7 @@ func (c *parseCmd) parseID(s string) (id uid.ID, err error) {
 	case "decimal":
 		id, err = uid.ParseID(s)
 	default:
-		id, err = idtext.Parse(s, c.layout())
+		id, err = idtext.Parse(s, c.Layout)
 	}
 	if n, signedErr := strconv.ParseInt(s, 10, 64); s[0] == '-' && signedErr == nil {
 		if c.AllowNegative {

@@ -3,31 +3,22 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"strconv"
 	"time"
 
 	"github.com/uidgen/uidgen/uid"
-	"github.com/uidgen/uidgen/uid/uidhttp"
 	"github.com/uidgen/uidgen/worker"
 )
 
 const (
 	defaultPort = "8543" // that of genid.js
 
-	// drainTimeout leaves time for the release within Kubernetes' 30 seconds of grace.
-	drainTimeout = 20 * time.Second
-
-	// At a shutdown, an open connection is kept for lastRequestTimeout, so that its client can send
-	// one more request and be told to close it. Closing it at once could lose a request in flight.
-	lastRequestTimeout = time.Second
-
-	// errorReplyTimeout is how long the requests that still run after the drain have to send their error.
-	errorReplyTimeout = time.Second
+	// disposableLead keeps a client in a loop from using up the layout's time.
+	disposableLead = 24 * time.Hour
 )
 
 type serveCmd struct {
@@ -39,10 +30,11 @@ type serveCmd struct {
 }
 
 func (*serveCmd) Help() string {
-	return `Answers /, /ids?count=N, /api/snowflake/get/{key}, /parse/{id}, /layout, /healthz, /livez and /metrics. It has no authentication. On SIGTERM or Ctrl-C it finishes its requests, releases its lease and exits with 0.
+	return `Answers /, /ids?count=N, /api/snowflake/get/{key}, /parse/{id}, /layout, /healthz, /livez and /metrics. It has no authentication. It waits for up to three minutes for a store that is down, and meanwhile answers /livez with 200 and the rest with 503. On SIGTERM or Ctrl-C it finishes its requests, releases its lease and exits with 0.
 
-Example:
+Examples:
 
+	uidgen serve --store local
 	uidgen serve --store postgres://app:secret@db/ids --listen :8543`
 }
 
@@ -62,16 +54,20 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen HOST:PORT or PORT", err)
 	}
-	defer func() { _ = listener.Close() }()
+	server, err := startServer(ctx, listener)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	defer func() { _ = server.Close() }()
 	atMaxLead := func(r uid.Rejection) error { return fmt.Errorf("%w (%w)", r.Cause, uid.ErrBufferEmpty) }
 	if *cmp.Or(c.WaitAtMaxLead, new(!c.Workers.Disposable)) {
 		atMaxLead = uid.WaitAtMaxLead
 	}
 	if c.Workers.Disposable {
-		c.Generator.MaxLead = cmp.Or(c.Generator.MaxLead, 24*time.Hour)
+		c.Generator.MaxLead = cmp.Or(c.Generator.MaxLead, new(disposableLead))
 	}
-	err = c.Workers.with(ctx, c.Generator.Layout, func(a worker.Assigner) error {
-		return c.Generator.use(ctx, a, atMaxLead, func(g uid.Generator) error { return serve(ctx, listener, g) })
+	err = c.Workers.with(ctx, &c.Generator, func(a worker.Assigner) error {
+		return c.Generator.use(ctx, a, atMaxLead, func(g uid.Generator) error { return server.serve(ctx, g) })
 	})
 	if ctx.Err() != nil {
 		return nil // also when told to stop during the start-up
@@ -88,42 +84,4 @@ func (c *serveCmd) address() (string, error) {
 		return "", fmt.Errorf("PORT is %q; want a decimal number from 0 to 65535", port)
 	}
 	return net.JoinHostPort(cmp.Or(c.Listen, "127.0.0.1"), port), nil
-}
-
-func serve(ctx context.Context, listener net.Listener, g uid.Generator) error {
-	files, err := fileLimit()
-	if err != nil {
-		return fmt.Errorf("reading the limit on open files: %w", err)
-	}
-	conns := limitConns(endStalledWrites(listener, stallTimeout), connLimit(files))
-	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
-	defer endRequests()
-	server := &http.Server{
-		Handler:        conns.takeTurns(withMetrics(uidhttp.New(g), g)),
-		ConnState:      conns.track,
-		BaseContext:    func(net.Listener) context.Context { return requests },
-		ReadTimeout:    5 * time.Second, // no route needs a body
-		WriteTimeout:   time.Minute,     // more than uidhttp waits for IDs
-		IdleTimeout:    2 * time.Minute,
-		MaxHeaderBytes: 32 << 10,
-	}
-	slog.Info("serving", "url", "http://"+listener.Addr().String(), "layout", g.Layout(), "worker", g.Stats().Worker,
-		"maxConnections", conns.limit)
-
-	stopped := make(chan error, 1)
-	go func() { stopped <- server.Serve(conns) }()
-	select {
-	case err := <-stopped:
-		return err
-	case <-ctx.Done():
-	}
-	defer time.AfterFunc(drainTimeout, endRequests).Stop()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout+errorReplyTimeout)
-	defer cancel()
-	conns.drain(lastRequestTimeout)
-	<-stopped //nolint:errcheck // it says only that the listener is closed
-	if err := server.Shutdown(ctx); err != nil {
-		slog.Warn("closing connections that did not finish", "after", drainTimeout)
-	}
-	return server.Close()
 }

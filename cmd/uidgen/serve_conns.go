@@ -11,7 +11,7 @@ import (
 const (
 	mostConns = 10_000
 
-	// spareFiles are the descriptors kept for the state file, the store and the runtime.
+	// spareFiles are the descriptors kept for the store and the runtime.
 	spareFiles = 64
 
 	// idleGrace gives a client that has just connected time to send its request.

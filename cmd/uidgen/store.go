@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/uidgen/uidgen/internal/store/address"
 	"github.com/uidgen/uidgen/internal/store/backend"
+	"github.com/uidgen/uidgen/internal/store/mysqlstore"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -38,10 +38,10 @@ func (f storeFlags) address() (a address.Address, err error) {
 	case f.StoreFile.given:
 		err = fmt.Errorf("%s is set but blank; give it the name of a file", bothNames("store-file"))
 	default:
-		err = errors.New("no store is named; give --store or UIDGEN_STORE an address, or try it out on this machine alone with --store local")
+		err = errors.New("no store is named; give its address in --store or UIDGEN_STORE, or use --store local, which is for this machine alone")
 	}
 	if err == nil && a.Kind == address.Files {
-		err = needVolume(a.Dir, !a.Local)
+		err = needVolume(a)
 	}
 	return a, asUsage(err)
 }
@@ -52,12 +52,32 @@ func (f storeFlags) withStore(cfg lease.Config, use func(*backend.Store) error) 
 	if err != nil {
 		return err
 	}
+	return withAddress(a, cfg, use)
+}
+
+// readStore is withStore for a use that takes no worker ID, and so need not trust the server with one.
+func (f storeFlags) readStore(use func(*backend.Store) error) error {
+	a, err := f.address()
+	if err != nil {
+		return err
+	}
+	a.AllowUnsafeFlush = true
+	return withAddress(a, lease.Config{Logger: slog.New(slog.DiscardHandler)}, use)
+}
+
+func withAddress(a address.Address, cfg lease.Config, use func(*backend.Store) error) error {
 	s, err := backend.Open(a, cfg)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = s.Close() }()
 	return use(s)
+}
+
+// counterOf returns the tables of a store that has a counter of disposable worker IDs.
+func counterOf(s *backend.Store) (*mysqlstore.Store, bool) {
+	tables, ok := s.Records.(*mysqlstore.Store)
+	return tables, ok
 }
 
 // storedLayoutFlags give the layout of a command that only reads IDs.
@@ -69,30 +89,21 @@ type storedLayoutFlags struct {
 // readLayout takes the layout from the store, if one is named.
 func (f *storedLayoutFlags) readLayout(ctx context.Context) error {
 	if !f.hasStore() && !f.given() {
-		return usageError{errors.New("an ID does not tell its layout; give --store, as in --store local, or --layout, as in --layout standard")}
+		return usagef("an ID does not tell its layout; give --store, as in --store local, or --layout, as in --layout standard")
 	} else if !f.hasStore() {
 		return nil
 	}
-	return f.withStore(lease.Config{Logger: slog.New(slog.DiscardHandler)}, func(s *backend.Store) error {
-		if err := s.SetUpLocal(ctx, f.Layout); err != nil {
-			return err
-		}
+	return f.readStore(func(s *backend.Store) error {
 		state, err := s.State(ctx)
-		if err != nil {
+		if err == nil && state.Layout == (uid.Layout{}) && !f.given() {
+			// This sets local up, since the first "uidgen next" of a pipeline may not have yet.
+			state.Layout, err = s.Layout(ctx)
+		}
+		if errors.Is(err, lease.ErrNotSetUp) {
+			return fmt.Errorf("%s records no layout; give --layout, or run `uidgen init` if the store is new", s)
+		} else if err != nil {
 			return fmt.Errorf("%w; to do without the store, unset UIDGEN_STORE and give --layout", err)
 		}
-		if state.Layout.TimeBits == 0 && !f.given() {
-			return fmt.Errorf("%s records no layout; run `uidgen init` if it is new, or give --layout", s)
-		}
-		f.Layout, err = f.agreeWith(state.Layout)
-		return err
+		return f.adopt(state.Layout)
 	})
-}
-
-// agreeWith returns the layout that a store records, which may be none, unless the flag has another.
-func (f layoutFlag) agreeWith(recorded uid.Layout) (uid.Layout, error) {
-	if recorded.TimeBits != 0 && f.given() && !f.Layout.Equal(recorded) {
-		return recorded, fmt.Errorf("--layout is %v, but the store has %v; leave the flag out, and unset UIDGEN_LAYOUT", f.Layout, recorded)
-	}
-	return cmp.Or(recorded, f.layout()), nil
 }

@@ -109,19 +109,6 @@ func (s *setting) UnmarshalText(text []byte) error {
 
 func (s setting) String() string { return unquote(s.text) }
 func (s setting) set() bool      { return s.String() != "" }
-func (s setting) blank() bool    { return s.given && !s.set() }
-
-func (s setting) notBlank(flag string) error {
-	if s.blank() {
-		return blankError(flag)
-	}
-	return nil
-}
-
-// blankError refuses a blank flag, whose default could differ from what other nodes use.
-func blankError(flag string) error {
-	return fmt.Errorf("%s is set but blank, and a default in its place could repeat IDs; give it a value, or unset it", bothNames(flag))
-}
 
 // bothNames names a flag and its variable.
 func bothNames(flag string) string {
@@ -133,10 +120,7 @@ var started = time.Now().UTC().Truncate(time.Millisecond)
 
 // An instant is an RFC 3339 time, "now", or a signed span from now. A time without a
 // zone is refused, as it is for an epoch.
-type instant struct {
-	time.Time
-	relative bool
-}
+type instant struct{ time.Time }
 
 func (i *instant) Decode(ctx *kong.DecodeContext) (err error) {
 	var s string
@@ -154,18 +138,18 @@ func parseInstant(s string, now time.Time) (instant, error) {
 	offset := s
 	if len(s) >= 3 && strings.EqualFold(s[:3], "now") {
 		if offset = strings.ReplaceAll(s[3:], " ", ""); offset == "" {
-			return instant{now, true}, nil
+			return instant{now}, nil
 		}
 	}
 	if d, err := duration(offset); err == nil && strings.ContainsAny(offset[:1], "+-") {
-		return instant{now.Add(d), true}, nil
+		return instant{now.Add(d)}, nil
 	} else if err == nil {
 		return instant{}, fmt.Errorf("%q has no sign; write -%[2]s for the past, or +%[2]s for the future", s, offset)
 	}
 
 	stamp := strings.Replace(strings.ToUpper(s), " ", "T", 1)
 	if t, err := time.Parse(time.RFC3339, stamp); err == nil {
-		return instant{Time: t}, nil
+		return instant{t}, nil
 	}
 	for _, midnight := range []string{"", "T00:00:00"} {
 		if _, err := time.Parse(time.RFC3339, stamp+midnight+"Z"); err == nil {

@@ -13,6 +13,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/call"
 	"github.com/uidgen/uidgen/internal/store/backend"
 	"github.com/uidgen/uidgen/internal/store/mysqlstore"
 	"github.com/uidgen/uidgen/internal/text/human"
@@ -29,7 +30,7 @@ type workersCmd struct {
 }
 
 func (*workersCmd) Help() string {
-	return `Lists the worker IDs that are held or retired, and the free ones that were used last. Then it shows the store's range, its floor, and the share of worker IDs used. A store with leases knows its layout; for one without, give --layout.
+	return `Lists the worker IDs that are held or retired, and the free ones that were used last. Then it shows the store's range, any quarantine and floor, and the share of worker IDs used. A counter of disposable worker IDs records no layout, so that share needs --layout.
 
 Example:
 
@@ -45,24 +46,29 @@ func (c *workersCmd) Validate() error {
 
 // A census is what the command prints.
 type census struct {
-	Layout          uid.Layout  `json:"layout"`
+	Layout          uid.Layout  `json:"layout,omitzero"` // zero if neither the store nor the flag has one
 	Range           *idRange    `json:"range,omitempty"` // of a store that is set up
 	Floor           time.Time   `json:"floor,omitzero"`
 	QuarantineUntil time.Time   `json:"quarantineUntil,omitzero"` // zero unless the store is in quarantine now
 	Used            int64       `json:"used"`
-	Total           int64       `json:"total"`
+	Total           int64       `json:"total,omitzero"` // zero without a layout
 	Workers         []workerRow `json:"workers"`
 }
 
 type idRange struct {
-	First int64 `json:"firstID"`
-	Count int64 `json:"count"`
+	First  int64 `json:"firstID"`
+	Count  int64 `json:"count"`
+	Spares int64 `json:"spares,omitempty"` // so many of the highest are spare
 }
+
+func (r idRange) has(id int64) bool { return r.First <= id && id <= r.last() }
+func (r idRange) last() int64       { return r.First + r.Count - 1 }
+func (r idRange) firstSpare() int64 { return r.First + r.Count - r.Spares }
 
 // A workerRow is one worker ID, with its last holder.
 type workerRow struct {
 	ID    int64  `json:"id"`
-	State string `json:"state"`           // disposable, held, free or retired
+	State string `json:"state"`           // held, free, retired, damaged or disposable
 	Spare bool   `json:"spare,omitempty"` // of a held lease
 	Host  string `json:"host,omitempty"`
 	Port  string `json:"port,omitempty"`
@@ -73,8 +79,8 @@ type workerRow struct {
 }
 
 func (c *workersCmd) Run(ctx context.Context) error {
-	return c.withStore(lease.Config{}, func(s *backend.Store) error {
-		all, err := c.count(ctx, s)
+	return c.readStore(func(s *backend.Store) error {
+		all, err := c.survey(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -86,39 +92,52 @@ func (c *workersCmd) Run(ctx context.Context) error {
 	})
 }
 
-func (c *workersCmd) count(ctx context.Context, s *backend.Store) (all census, err error) {
+func (c *workersCmd) survey(ctx context.Context, s *backend.Store) (census, error) {
 	state, err := s.State(ctx)
-	if err != nil {
-		return all, err
+	if err == nil {
+		err = c.adopt(state.Layout)
 	}
-	all = census{Floor: state.Floor, Workers: []workerRow{}}
+	if err != nil {
+		return census{}, err
+	}
+	var found mysqlstore.Survey
+	if tables, ok := counterOf(s); ok {
+		found, err = tables.Survey(ctx, c.Newest)
+	} else {
+		found.Leases, err = allRecords(ctx, s)
+	}
+	state.Layout = c.Layout
+	return newCensus(state, found), err
+}
+
+// allRecords returns the record of every worker ID.
+func allRecords(ctx context.Context, s *backend.Store) ([]lease.Record, error) {
+	return call.Retry(ctx, func(ctx context.Context) ([]lease.Record, error) {
+		ctx, cancel := context.WithTimeout(ctx, time.Minute) // a store may have a million
+		defer cancel()
+		return s.Records.List(ctx, 0, math.MaxInt64, math.MaxInt32)
+	})
+}
+
+func newCensus(state lease.State, found mysqlstore.Survey) census {
+	all := census{Layout: state.Layout, Floor: state.Floor, Workers: []workerRow{}}
 	if state.QuarantineUntil.After(time.Now()) {
 		all.QuarantineUntil = state.QuarantineUntil
 	}
-	if all.Layout, err = c.agreeWith(state.Layout); err != nil {
-		return all, err
-	}
-	var found mysqlstore.Survey
-	if tables, ok := s.Records.(*mysqlstore.Store); ok {
-		found, err = tables.Survey(ctx, c.Newest)
-	} else {
-		found.Leases, err = s.Records.List(ctx, 0, math.MaxInt64, math.MaxInt32)
-	}
-	if all.Total, all.Used = 1<<all.Layout.WorkerBits, found.Counter; state.Count > 0 {
-		all.Range, all.Total, all.Used = &idRange{state.FirstID, state.Count}, state.Count, 0
-	}
+	ids, setUp := idRange{state.FirstID, state.Count, state.Spares}, state.Count > 0
 	for _, r := range found.Leases {
-		if r.ID == lease.LayoutID {
-			continue
-		}
 		w := workerRow{ID: r.ID, State: "free", Host: r.Host, Port: r.Port, ReservedUntil: storedTime(r.ReservedUntilMs)}
-		if r.Retired() {
+		switch {
+		case r.ID == lease.LayoutID:
+			continue
+		case r.Damage != nil:
+			w.State = "damaged"
+		case r.Retired():
 			w.State = "retired"
-		} else if r.Held() {
-			w.State, w.Expires = "held", r.Expires.UTC()
-			w.Spare = state.Spares > 0 && r.ID >= state.FirstID+state.Count-state.Spares
+		case r.Held():
+			w.State, w.Expires, w.Spare = "held", r.Expires.UTC(), ids.has(r.ID) && r.ID >= ids.firstSpare()
 		}
-		if all.Workers = append(all.Workers, w); state.FirstID <= r.ID && r.ID < state.FirstID+state.Count {
+		if all.Workers = append(all.Workers, w); !setUp || ids.has(r.ID) {
 			all.Used++
 		}
 	}
@@ -126,7 +145,12 @@ func (c *workersCmd) count(ctx context.Context, s *backend.Store) (all census, e
 		all.Workers = append(all.Workers, workerRow{ID: n.ID, State: "disposable", Host: n.Host, Port: n.Port, Started: storedTime(n.StartedMs)})
 	}
 	slices.SortFunc(all.Workers, func(a, b workerRow) int { return cmp.Compare(a.ID, b.ID) })
-	return all, err
+	if setUp {
+		all.Range, all.Total = &ids, ids.Count
+	} else if all.Used = max(all.Used, found.Counter); all.Layout != (uid.Layout{}) {
+		all.Total = 1 << all.Layout.WorkerBits
+	}
+	return all
 }
 
 // storedTime reads Unix milliseconds from a store, where 0 means none.
@@ -163,20 +187,35 @@ func (c census) text(mostFree int) string {
 	if len(hidden) > 0 {
 		fmt.Fprintf(&b, "Not shown: %d more free worker IDs. --format json lists them.\n", len(hidden))
 	}
-	if c.Range != nil {
-		fmt.Fprintf(&b, "The store is set up with the range of worker IDs %d to %d.\n", c.Range.First, c.Range.First+c.Range.Count-1)
+	c.summarize(&b)
+	return b.String()
+}
+
+func (c census) summarize(b *strings.Builder) {
+	if slices.ContainsFunc(c.Workers, func(w workerRow) bool { return w.State == "damaged" }) {
+		b.WriteString("A damaged record stops new processes from starting. `uidgen recover` mends it.\n")
+	}
+	if c.Range == nil {
+		b.WriteString("The store is not set up, so it leases no worker IDs.\n")
+	} else {
+		fmt.Fprintf(b, "The store is set up with the range of worker IDs %d to %d.\n", c.Range.First, c.Range.last())
+		if c.Range.Spares > 0 {
+			fmt.Fprintf(b, "Those from %d on are spare, for starts that follow a restart, a restore or a failover of its server.\n", c.Range.firstSpare())
+		}
 	}
 	if !c.QuarantineUntil.IsZero() {
-		fmt.Fprintf(&b, "The store is in quarantine until %s, since its server has restarted or changed. Until then, starts take spare worker IDs.\n", stamp(c.QuarantineUntil))
+		fmt.Fprintf(b, "The store is in quarantine until %s, since its server has restarted or changed. Until then, starts take spare worker IDs.\n", stamp(c.QuarantineUntil))
 	}
 	if ahead := time.Until(c.Floor); ahead > 0 {
-		fmt.Fprintf(&b, "The floor is %s, which is %s ahead. No new lease starts earlier.\n", c.Floor.Format(time.RFC3339Nano), human.Span(ahead.Seconds()))
+		fmt.Fprintf(b, "The floor is %s, which is %s ahead. No new lease starts earlier.\n", stamp(c.Floor), human.Span(ahead.Seconds()))
 	} else if !c.Floor.IsZero() {
-		fmt.Fprintf(&b, "The floor is %s, which has passed. Only backfills are bound by it.\n", c.Floor.Format(time.RFC3339Nano))
+		fmt.Fprintf(b, "The floor is %s, which has passed. Only backfills are bound by it.\n", stamp(c.Floor))
 	}
-	fmt.Fprintf(&b, "%s of %s worker IDs used (%.1f%%) under %v\n",
-		human.Grouped(float64(c.Used)), human.Grouped(float64(c.Total)), 100*float64(c.Used)/float64(c.Total), c.Layout)
-	return b.String()
+	if used := human.Grouped(float64(c.Used)); c.Total == 0 {
+		fmt.Fprintf(b, "%s worker IDs used. The store records no layout, so give --layout to see how many are left.\n", used)
+	} else {
+		fmt.Fprintf(b, "%s of %s worker IDs used (%.1f%%) under %v\n", used, human.Grouped(float64(c.Total)), 100*float64(c.Used)/float64(c.Total), c.Layout)
+	}
 }
 
 // cell escapes text that other programs wrote, so that it cannot steer the terminal.
