@@ -10,15 +10,16 @@ import (
 // A holder would then miss its own claim, and give up its lease.
 type clusterKind struct {
 	member          string // an expression that is 1 on a node of such a cluster, and elsewhere 0 or an error
+	oneWriter       string // an expression that is 1 if only one node takes writes; or else no node's incarnation is the store's
 	variable, value string // the session setting that makes a transaction wait until the node has caught up
 }
 
 var clusterKinds = []clusterKind{
-	{"@@wsrep_on = 1", "wsrep_sync_wait", "1"},                                                // Galera
-	{"LENGTH(@@group_replication_group_name) > 0", "group_replication_consistency", "BEFORE"}, // Group Replication
+	{"@@wsrep_on = 1", "FALSE", "wsrep_sync_wait", "1"}, // Galera
+	{"LENGTH(@@group_replication_group_name) > 0", "@@group_replication_single_primary_mode", "group_replication_consistency", "BEFORE"}, // Group Replication
 }
 
-// A cluster remembers what the server is part of. The zero clusterKind is a lone server.
+// A cluster remembers what the server is part of.
 type cluster struct{ kind atomic.Pointer[clusterKind] }
 
 // catchUp makes the session's next transaction see every commit of the cluster.
@@ -39,7 +40,7 @@ func (l *cluster) detect(ctx context.Context, c *session) (*clusterKind, error) 
 	if known := l.kind.Load(); known != nil {
 		return known, nil
 	}
-	var found clusterKind
+	found := clusterKind{oneWriter: "TRUE"} // a lone server
 	for _, kind := range clusterKinds {
 		var member bool
 		err := c.GetContext(ctx, &member, "SELECT COALESCE("+kind.member+", 0)"+onWriter)

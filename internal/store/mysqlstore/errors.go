@@ -53,6 +53,10 @@ func transient(err error) bool {
 		errors.Is(err, context.Canceled) || errors.Is(err, errReadOnly)
 }
 
+// refused reports whether the server has turned a statement down for good. Vitess and TiDB give
+// 1105 for what they do not support.
+func refused(err error) bool { return numberOf(err) == 1105 || numberOf(err) != 0 && !transient(err) }
+
 // lasting reports whether a server error needs a person to mend it. The others cannot be
 // listed: each cluster and proxy has its own numbers for a conflict or a failover.
 func lasting(e *mysql.MySQLError) bool {

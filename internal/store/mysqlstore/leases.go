@@ -54,13 +54,20 @@ func (s *Store) List(ctx context.Context, first, last int64, limit int) (records
 		if err := s.beginOnWriter(ctx, c); err != nil {
 			return err
 		}
-		if first <= lease.LayoutID { // every start reads that record
-			if err := s.leases.checkLeases(ctx, c); err != nil {
-				return err
+		if records, err = s.selectLeases(ctx, c, first, last, limit); err != nil || first > lease.LayoutID {
+			return err
+		}
+		// Every start reads the layout record, so the table is checked here.
+		incarnation, err := s.inspect(ctx, c, s.leases)
+		if err != nil {
+			return err
+		}
+		if len(records) > 0 && records[0].ID == lease.LayoutID {
+			if records[0].Incarnation = incarnation; incarnation == "" {
+				s.checker.warn("this server or cluster does not show when it may have lost data, so run `uidgen recover` after a restore")
 			}
 		}
-		records, err = s.selectLeases(ctx, c, first, last, limit)
-		return err
+		return s.leases.checkKey(ctx, c)
 	})
 	return records, err
 }

@@ -77,7 +77,10 @@ func (s *Store) CloseCounter(ctx context.Context) error { return s.RaiseCounter(
 
 // Create implements [lease.Creator].
 func (s *Store) Create(ctx context.Context) error {
-	return s.create(ctx, s.pool.db, string(s.nodes), string(s.leases))
+	if err := s.create(ctx, s.pool.db, string(s.nodes), string(s.leases)); err != nil {
+		return err
+	}
+	return s.awaitNextSecond(ctx)
 }
 
 // RaiseCounter makes the counter give only worker IDs above id from now on.
@@ -107,10 +110,10 @@ func (s *Store) beginOnWriter(ctx context.Context, c *session) error {
 
 // insertNode adds a row in the open transaction. The ID is good once that is committed.
 func (s *Store) insertNode(ctx context.Context, c *session) (int64, error) {
-	if _, err := s.nodes.checkEngine(ctx, c); err != nil {
+	if err := s.nodes.awaitWrites(ctx, c, nodeColumns); err != nil {
 		return 0, err
 	}
-	if err := s.nodes.awaitWrites(ctx, c, nodeColumns); err != nil {
+	if _, err := s.inspect(ctx, c, s.nodes); err != nil {
 		return 0, err
 	}
 	kind := typeActual

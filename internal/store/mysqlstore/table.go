@@ -52,31 +52,22 @@ func (t table) engine(ctx context.Context, c *session) (engine string, found boo
 	return engine, err == nil, err
 }
 
-// checkEngine refuses a table that could forget a commit or restart its counter. If the
-// table is not found, the next statement on it will say why.
-func (t table) checkEngine(ctx context.Context, c *session) (found bool, err error) {
-	engine, found, err := t.engine(ctx, c)
-	if found && engine != "InnoDB" {
-		return true, fmt.Errorf("table %s has engine %s, which can repeat a worker ID; run ALTER TABLE %[1]s ENGINE = InnoDB",
+// checkEngine refuses an engine that could forget a commit or restart its counter.
+func (t table) checkEngine(engine string) error {
+	if engine != "InnoDB" {
+		return fmt.Errorf("table %s has engine %s, which can repeat a worker ID; run ALTER TABLE %[1]s ENGINE = InnoDB",
 			t, cmp.Or(engine, "none (it is a view)"))
 	}
-	return found, err
+	return nil
 }
 
-// checkLeases is checkEngine, and also refuses a table that could hold one worker ID twice,
-// as a copy by CREATE TABLE … AS SELECT can.
-func (t table) checkLeases(ctx context.Context, c *session) error {
-	// The table is looked for first, so that one which is created meanwhile does not seem to lack its key.
-	if found, err := t.checkEngine(ctx, c); !found || err != nil {
-		return err
-	}
+// checkKey refuses a lease table that could hold one worker ID twice, as a copy by
+// CREATE TABLE … AS SELECT can.
+func (t table) checkKey(ctx context.Context, c *session) error {
 	var keys []string
 	err := c.SelectContext(ctx, &keys, "SELECT UPPER(MAX(COLUMN_NAME)) FROM information_schema.STATISTICS"+t.inCatalog()+
 		" AND NON_UNIQUE = 0 GROUP BY INDEX_NAME HAVING COUNT(*) = 1 AND COUNT(COLUMN_NAME) = 1")
 	if err != nil || slices.Contains(keys, "WORKER_ID") {
-		return err
-	}
-	if _, found, err := t.engine(ctx, c); !found { // it was dropped meanwhile
 		return err
 	}
 	return fmt.Errorf("table %s has no key on WORKER_ID alone, so two processes can hold one worker ID; add PRIMARY KEY (WORKER_ID)", t)
