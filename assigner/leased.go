@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/internal/store/mysqlstore"
-	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -38,7 +37,7 @@ type LeasedConfig struct {
 // never wait behind the application's transactions, and keep it open until the generators are closed.
 func NewLeased(db *sql.DB, cfg LeasedConfig) (*lease.Assigner, error) {
 	store, err := mysqlstore.New(db, mysqlstore.Config{
-		Table: cfg.Table, LeaseTable: cfg.LeaseTable, AllowUnsafeFlush: cfg.AllowUnsafeFlush, Logger: cfg.Logger, Create: schema.ApplyNamed,
+		Table: cfg.Table, LeaseTable: cfg.LeaseTable, AllowUnsafeFlush: cfg.AllowUnsafeFlush, Logger: cfg.Logger,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("assigner: %w", err)

@@ -14,7 +14,6 @@ import (
 	"github.com/uidgen/uidgen/internal/store/kubestore"
 	"github.com/uidgen/uidgen/internal/store/mysqlstore"
 	"github.com/uidgen/uidgen/internal/store/pgstore"
-	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -67,7 +66,7 @@ func (s *Store) connect(a address.Address, log *slog.Logger) (err error) {
 		s.Records, err = pgstore.New(db, pgstore.Config{Table: a.LeaseTable, AllowUnsafeFlush: a.AllowUnsafeFlush, Logger: log})
 	} else {
 		s.Records, err = mysqlstore.New(db, mysqlstore.Config{
-			Table: a.Table, LeaseTable: a.LeaseTable, AllowUnsafeFlush: a.AllowUnsafeFlush, Logger: log, Create: schema.ApplyNamed,
+			Table: a.Table, LeaseTable: a.LeaseTable, AllowUnsafeFlush: a.AllowUnsafeFlush, Logger: log,
 		})
 	}
 	return err

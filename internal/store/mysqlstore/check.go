@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/mysqlconn"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -21,7 +22,7 @@ type checker struct {
 
 // check refuses a server that may not keep what it commits, and warns of lesser risks.
 // Every write asks again, since a failover or a SET GLOBAL can change the answer.
-func (k *checker) check(ctx context.Context, c *session) error {
+func (k *checker) check(ctx context.Context, c *mysqlconn.Session) error {
 	asked := time.Now()
 	v, err := k.reader.read(ctx, c)
 	switch {
@@ -29,7 +30,7 @@ func (k *checker) check(ctx context.Context, c *session) error {
 		return err
 	case isOn(v.readOnly), isOn(v.innodbReadOnly): // an Aurora reader sets only the second
 		// Under read_only, privileged users could still write, to a replica that nobody else reads.
-		return errReadOnly
+		return mysqlconn.ErrReadOnly
 	case v.flush == "0" && !k.allowUnsafeFlush:
 		return errors.New("innodb_flush_log_at_trx_commit is 0, so a server crash can repeat a worker ID; " +
 			"set it to 1, or accept the risk with AllowUnsafeFlush (--allow-unsafe-flush)")

@@ -3,6 +3,8 @@ package mysqlstore
 import (
 	"context"
 	"sync/atomic"
+
+	"github.com/uidgen/uidgen/internal/mysqlconn"
 )
 
 // A clusterKind is a multi-primary cluster. Its nodes settle conflicting writes among
@@ -23,28 +25,23 @@ var clusterKinds = []clusterKind{
 type cluster struct{ kind atomic.Pointer[clusterKind] }
 
 // catchUp makes the session's next transaction see every commit of the cluster.
-func (l *cluster) catchUp(ctx context.Context, c *session) error {
+func (l *cluster) catchUp(ctx context.Context, c *mysqlconn.Session) error {
 	kind, err := l.detect(ctx, c)
 	if err != nil || kind.variable == "" {
 		return err
 	}
-	var was string
-	if err := c.GetContext(ctx, &was, "SELECT @@SESSION."+kind.variable+onWriter); err != nil {
-		return err
-	}
-	c.undo = append(c.undo, setSession(kind.variable, was))
-	return c.exec(ctx, setSession(kind.variable, kind.value))
+	return c.Set(ctx, kind.variable, kind.value)
 }
 
-func (l *cluster) detect(ctx context.Context, c *session) (*clusterKind, error) {
+func (l *cluster) detect(ctx context.Context, c *mysqlconn.Session) (*clusterKind, error) {
 	if known := l.kind.Load(); known != nil {
 		return known, nil
 	}
 	found := clusterKind{oneWriter: "TRUE"} // a lone server
 	for _, kind := range clusterKinds {
 		var member bool
-		err := c.GetContext(ctx, &member, "SELECT COALESCE("+kind.member+", 0)"+onWriter)
-		if transient(err) {
+		err := c.GetContext(ctx, &member, "SELECT COALESCE("+kind.member+", 0)"+mysqlconn.OnWriter)
+		if mysqlconn.Transient(err) {
 			return nil, err
 		}
 		if member {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 	"time"
+
+	"github.com/uidgen/uidgen/internal/mysqlconn"
 )
 
 // incarnationSQL makes a table's incarnation of its row in information_schema.TABLES. It needs no
@@ -24,7 +26,7 @@ const inUTC = "time_zone='+00:00'"
 // inspect refuses a table that could forget a commit or restart its counter, and returns its
 // incarnation, or "" if the server gives none. The open transaction must have used the table,
 // so that no restore can replace it until the commit.
-func (s *Store) inspect(ctx context.Context, c *session, t table) (incarnation string, err error) {
+func (s *Store) inspect(ctx context.Context, c *mysqlconn.Session, t mysqlconn.Table) (incarnation string, err error) {
 	kind, err := s.cluster.detect(ctx, c)
 	if err != nil {
 		return "", err
@@ -32,15 +34,15 @@ func (s *Store) inspect(ctx context.Context, c *session, t table) (incarnation s
 	var engine string
 	ask := func(incarnationSQL string) error {
 		return c.QueryRowContext(ctx, withSetting(inUTC, "SELECT COALESCE(ENGINE, ''), "+incarnationSQL+
-			" FROM information_schema.TABLES"+t.inCatalog())).Scan(&engine, &incarnation)
+			" FROM information_schema.TABLES"+t.InCatalog())).Scan(&engine, &incarnation)
 	}
-	if err = ask("IF(" + kind.oneWriter + " AND " + steadySQL + ", " + incarnationSQL + ", '')"); refused(err) {
+	if err = ask("IF(" + kind.oneWriter + " AND " + steadySQL + ", " + incarnationSQL + ", '')"); mysqlconn.Refused(err) {
 		err = ask("''")
 	}
 	if err != nil {
 		return "", err
 	}
-	return incarnation, t.checkEngine(engine)
+	return incarnation, checkEngine(t, engine)
 }
 
 // withSetting makes a session variable have a value for one statement. MariaDB obeys the first
@@ -55,12 +57,12 @@ func withSetting(setting, statement string) string {
 func (s *Store) awaitNextSecond(ctx context.Context) error {
 	const margin = 20 * time.Millisecond // MariaDB takes the time from a file, whose clock lags a little
 	var ageMs int64
-	err := s.pool.retrySession(ctx, func(ctx context.Context, c *session) error {
-		if err := c.begin(ctx); err != nil {
+	err := s.pool.RetrySession(ctx, func(ctx context.Context, c *mysqlconn.Session) error {
+		if err := c.Begin(ctx); err != nil {
 			return err
 		}
 		return c.GetContext(ctx, &ageMs, withSetting(inUTC, "SELECT COALESCE(TIMESTAMPDIFF(MICROSECOND, CREATE_TIME, NOW(6)) DIV 1000, -1)"+
-			" FROM information_schema.TABLES"+s.leases.inCatalog()))
+			" FROM information_schema.TABLES"+s.leases.InCatalog()))
 	})
 	if err != nil || ageMs < 0 {
 		return err

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/store/sqlconn"
+	"github.com/uidgen/uidgen/internal/mysqlconn"
+	"github.com/uidgen/uidgen/internal/sqlconn"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -47,7 +48,7 @@ func (r rowState) after(next lease.Record) rowState {
 
 // List implements [lease.Store]. It refuses a replica, whose rows may be stale.
 func (s *Store) List(ctx context.Context, first, last int64, limit int) (records []lease.Record, err error) {
-	err = s.pool.withSession(ctx, func(c *session) error {
+	err = s.pool.WithSession(ctx, func(c *mysqlconn.Session) error {
 		if err := s.cluster.catchUp(ctx, c); err != nil {
 			return err
 		}
@@ -67,12 +68,15 @@ func (s *Store) List(ctx context.Context, first, last int64, limit int) (records
 				s.checker.warn("this server or cluster does not show when it may have lost data, so run `uidgen recover` after a restore")
 			}
 		}
-		return s.leases.checkKey(ctx, c)
+		return checkKey(ctx, c, s.leases)
 	})
+	if mysqlconn.HasNumber(err, mysqlconn.NoTable) {
+		err = fmt.Errorf("%w: %w", lease.ErrNotCreated, err)
+	}
 	return records, err
 }
 
-func (s *Store) selectLeases(ctx context.Context, c *session, first, last int64, limit int) ([]lease.Record, error) {
+func (s *Store) selectLeases(ctx context.Context, c *mysqlconn.Session, first, last int64, limit int) ([]lease.Record, error) {
 	return sqlconn.Query(ctx, c.Conn.Conn, func(rows *sql.Rows) (r lease.Record, err error) {
 		var state rowState
 		var expiresUs int64
@@ -82,7 +86,7 @@ func (s *Store) selectLeases(ctx context.Context, c *session, first, last int64,
 		return r, err
 	}, "SELECT WORKER_ID, LAYOUT, COALESCE(TOKEN, ''), RESERVED_UNTIL_MS, HOST_NAME, PORT, VERSION,"+
 		" COALESCE("+unixMicros("EXPIRES_AT")+", 0), EXPIRES_AT <= UTC_TIMESTAMP(6)"+
-		" FROM "+s.leases.quoted()+" WHERE WORKER_ID BETWEEN ? AND ? ORDER BY WORKER_ID LIMIT ?", first, last, limit)
+		" FROM "+s.leases.Quoted()+" WHERE WORKER_ID BETWEEN ? AND ? ORDER BY WORKER_ID LIMIT ?", first, last, limit)
 }
 
 // Swap implements [lease.Store].
@@ -92,7 +96,7 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 		return "", lease.ErrConflict // no row ever had it
 	}
 	var written bool
-	err := s.pool.withSession(ctx, func(c *session) (err error) {
+	err := s.pool.WithSession(ctx, func(c *mysqlconn.Session) (err error) {
 		if err := s.checker.check(ctx, c); err != nil {
 			return err
 		}
@@ -104,7 +108,7 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 		return err
 	})
 	switch {
-	case lostRace(err):
+	case mysqlconn.LostRace(err):
 		return "", fmt.Errorf("%w: %w", lease.ErrConflict, err)
 	case err != nil:
 		return "", err
@@ -115,10 +119,10 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 }
 
 // insertLease reports false if the worker ID has a row already.
-func (s *Store) insertLease(ctx context.Context, c *session, r lease.Record, ttl time.Duration) (bool, error) {
-	err := c.exec(ctx, "INSERT INTO "+s.leases.quoted()+" ("+leaseColumns+") VALUES (?, ?, ?, "+expirySQL+", ?, 1, ?, ?)",
+func (s *Store) insertLease(ctx context.Context, c *mysqlconn.Session, r lease.Record, ttl time.Duration) (bool, error) {
+	err := c.Exec(ctx, "INSERT INTO "+s.leases.Quoted()+" ("+leaseColumns+") VALUES (?, ?, ?, "+expirySQL+", ?, 1, ?, ?)",
 		r.ID, r.Layout, sql.NullString{String: r.Token, Valid: r.Token != ""}, ttl.Microseconds(), r.ReservedUntilMs, r.Host, r.Port)
-	if hasNumber(err, duplicateKey) {
+	if mysqlconn.HasNumber(err, mysqlconn.DuplicateKey) {
 		return false, nil
 	}
 	return err == nil, err
@@ -126,7 +130,7 @@ func (s *Store) insertLease(ctx context.Context, c *session, r lease.Record, ttl
 
 // updateLease reports false if the row is no longer in the state old. Raising VERSION
 // makes every match a change, so clientFoundRows does not affect the count.
-func (s *Store) updateLease(ctx context.Context, c *session, old rowState, next lease.Record, ttl time.Duration) (bool, error) {
+func (s *Store) updateLease(ctx context.Context, c *mysqlconn.Session, old rowState, next lease.Record, ttl time.Duration) (bool, error) {
 	// A claim, a renewal and a release each have a statement of their own, so that the
 	// server's statistics and logs tell them apart.
 	set, args := "RESERVED_UNTIL_MS = ?, TOKEN = ?", []any{next.ReservedUntilMs, next.Token}
@@ -136,7 +140,7 @@ func (s *Store) updateLease(ctx context.Context, c *session, old rowState, next 
 	case next.Token == old.token && next.ReservedUntilMs >= old.reservedMs:
 		set, args = "RESERVED_UNTIL_MS = GREATEST(RESERVED_UNTIL_MS, ?)", args[:1]
 	}
-	result, err := c.ExecContext(ctx, "UPDATE "+s.leases.quoted()+" SET "+set+
+	result, err := c.ExecContext(ctx, "UPDATE "+s.leases.Quoted()+" SET "+set+
 		", VERSION = VERSION + 1, EXPIRES_AT = "+expirySQL+", LAYOUT = ?, HOST_NAME = ?, PORT = ?"+
 		" WHERE WORKER_ID = ? AND VERSION = ? AND RESERVED_UNTIL_MS = ? AND COALESCE(TOKEN, '') = ?",
 		append(args, ttl.Microseconds(), next.Layout, next.Host, next.Port, next.ID, old.version, old.reservedMs, old.token)...)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/mysqlconn"
+	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -30,7 +32,7 @@ func (s *Store) TakeDisposable(ctx context.Context, req worker.Request) (id int6
 	if s.seemsSetUp(ctx) {
 		return 0, errSetUp
 	}
-	err = s.pool.retrySession(ctx, func(ctx context.Context, c *session) (err error) {
+	err = s.pool.RetrySession(ctx, func(ctx context.Context, c *mysqlconn.Session) (err error) {
 		if err = s.beginOnWriter(ctx, c); err == nil {
 			id, err = s.insertNode(ctx, c)
 		}
@@ -53,9 +55,9 @@ func (s *Store) TakeDisposable(ctx context.Context, req worker.Request) (id int6
 func (s *Store) seemsSetUp(ctx context.Context) (setUp bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	_ = s.pool.withSession(ctx, func(c *session) error {
-		err := c.GetContext(ctx, &setUp, "SELECT TRUE FROM "+s.leases.quoted()+" WHERE WORKER_ID = ? AND TOKEN LIKE 'setup%'", lease.LayoutID)
-		if transient(err) {
+	_ = s.pool.WithSession(ctx, func(c *mysqlconn.Session) error {
+		err := c.GetContext(ctx, &setUp, "SELECT TRUE FROM "+s.leases.Quoted()+" WHERE WORKER_ID = ? AND TOKEN LIKE 'setup%'", lease.LayoutID)
+		if mysqlconn.Transient(err) {
 			return err
 		}
 		return nil // a missing table, right or row is no reason to drop the connection
@@ -77,7 +79,7 @@ func (s *Store) CloseCounter(ctx context.Context) error { return s.RaiseCounter(
 
 // Create implements [lease.Creator].
 func (s *Store) Create(ctx context.Context) error {
-	if err := s.create(ctx, s.pool.db, string(s.nodes), string(s.leases)); err != nil {
+	if err := schema.ApplyNamed(ctx, s.pool.DB, string(s.nodes), string(s.leases)); err != nil {
 		return err
 	}
 	return s.awaitNextSecond(ctx)
@@ -85,15 +87,15 @@ func (s *Store) Create(ctx context.Context) error {
 
 // RaiseCounter makes the counter give only worker IDs above id from now on.
 func (s *Store) RaiseCounter(ctx context.Context, id int64) error {
-	return s.pool.retrySession(ctx, func(ctx context.Context, c *session) error {
+	return s.pool.RetrySession(ctx, func(ctx context.Context, c *mysqlconn.Session) error {
 		if err := s.beginOnWriter(ctx, c); err != nil {
 			return err
 		}
 		if highest, err := s.highestNode(ctx, c); highest > id || err != nil {
 			return err
 		}
-		err := c.exec(ctx, "INSERT INTO "+s.nodes.quoted()+" (ID, "+nodeColumns+") VALUES (?, 'uidgen recover', '', ?, CURDATE(), NOW(), NOW())", id+1, typeActual)
-		if hasNumber(err, duplicateKey) {
+		err := c.Exec(ctx, "INSERT INTO "+s.nodes.Quoted()+" (ID, "+nodeColumns+") VALUES (?, 'uidgen recover', '', ?, CURDATE(), NOW(), NOW())", id+1, typeActual)
+		if mysqlconn.HasNumber(err, mysqlconn.DuplicateKey) {
 			return nil
 		}
 		return err
@@ -101,16 +103,16 @@ func (s *Store) RaiseCounter(ctx context.Context, id int64) error {
 }
 
 // beginOnWriter opens a transaction on a server that will keep what it commits.
-func (s *Store) beginOnWriter(ctx context.Context, c *session) error {
+func (s *Store) beginOnWriter(ctx context.Context, c *mysqlconn.Session) error {
 	if err := s.checker.check(ctx, c); err != nil {
 		return err
 	}
-	return c.begin(ctx)
+	return c.Begin(ctx)
 }
 
 // insertNode adds a row in the open transaction. The ID is good once that is committed.
-func (s *Store) insertNode(ctx context.Context, c *session) (int64, error) {
-	if err := s.nodes.awaitWrites(ctx, c, nodeColumns); err != nil {
+func (s *Store) insertNode(ctx context.Context, c *mysqlconn.Session) (int64, error) {
+	if err := awaitWrites(ctx, c, s.nodes, nodeColumns); err != nil {
 		return 0, err
 	}
 	if _, err := s.inspect(ctx, c, s.nodes); err != nil {
@@ -120,7 +122,7 @@ func (s *Store) insertNode(ctx context.Context, c *session) (int64, error) {
 	if s.node.Container {
 		kind = typeContainer
 	}
-	result, err := c.ExecContext(ctx, "INSERT INTO "+s.nodes.quoted()+" ("+nodeColumns+") VALUES (?, ?, ?, CURDATE(), NOW(), NOW())",
+	result, err := c.ExecContext(ctx, "INSERT INTO "+s.nodes.Quoted()+" ("+nodeColumns+") VALUES (?, ?, ?, CURDATE(), NOW(), NOW())",
 		s.node.Host, s.node.Port, kind)
 	if err != nil {
 		return 0, err
@@ -132,7 +134,7 @@ func (s *Store) insertNode(ctx context.Context, c *session) (int64, error) {
 	return id, err
 }
 
-func (s *Store) highestNode(ctx context.Context, c *session) (id int64, err error) {
-	err = c.GetContext(ctx, &id, "SELECT COALESCE(MAX(ID), 0) FROM "+s.nodes.quoted()+" WHERE ID < ?", int64(closedID))
+func (s *Store) highestNode(ctx context.Context, c *mysqlconn.Session) (id int64, err error) {
+	err = c.GetContext(ctx, &id, "SELECT COALESCE(MAX(ID), 0) FROM "+s.nodes.Quoted()+" WHERE ID < ?", int64(closedID))
 	return id, err
 }

@@ -12,11 +12,11 @@
 package mysqlstore
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"log/slog"
 
+	"github.com/uidgen/uidgen/internal/mysqlconn"
 	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -27,31 +27,28 @@ type Config struct {
 	Host, Port        string
 	AllowUnsafeFlush  bool
 	Logger            *slog.Logger
-
-	Create func(ctx context.Context, db *sql.DB, table, leaseTable string) error // schema.ApplyNamed
 }
 
 // A Store is the two tables of one ID space. It is a lease.Store, and also gives out
 // disposable worker IDs. It is safe for concurrent use.
 type Store struct {
-	pool          pool
+	pool          mysqlconn.Pool
 	checker       checker
 	cluster       cluster
-	nodes, leases table
-	create        func(context.Context, *sql.DB, string, string) error
+	nodes, leases mysqlconn.Table
 	node          worker.Node // what WORKER_NODE records of this process
 }
 
 // New checks cfg. It does not contact the database.
 func New(db *sql.DB, cfg Config) (*Store, error) {
-	p, dbErr := newPool(db)
-	nodes, leases, tablesErr := newTables(cfg.Table, cfg.LeaseTable)
+	p, dbErr := mysqlconn.NewPool(db)
+	nodes, leases, tablesErr := mysqlconn.NewTables(cfg.Table, cfg.LeaseTable)
 	node, nodeErr := worker.Describe().With(cfg.Host, cfg.Port)
 	if err := errors.Join(dbErr, tablesErr, nodeErr); err != nil {
 		return nil, err
 	}
 	return &Store{
-		pool: p, nodes: nodes, leases: leases, node: node, create: cfg.Create,
+		pool: p, nodes: nodes, leases: leases, node: node,
 		checker: checker{allowUnsafeFlush: cfg.AllowUnsafeFlush, log: safelog.ForStore(cfg.Logger)},
 	}, nil
 }

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/uidgen/uidgen/internal/store/sqlconn"
+	"github.com/uidgen/uidgen/internal/mysqlconn"
+	"github.com/uidgen/uidgen/internal/sqlconn"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -26,18 +27,18 @@ type Node struct {
 // Survey reads every lease, and the newest WORKER_NODE rows that have none. It is for
 // people, so it accepts a replica. One of the two tables may be missing.
 func (s *Store) Survey(ctx context.Context, newest int) (found Survey, err error) {
-	err = s.pool.retrySession(ctx, func(ctx context.Context, c *session) error {
-		if err := c.begin(ctx); err != nil {
+	err = s.pool.RetrySession(ctx, func(ctx context.Context, c *mysqlconn.Session) error {
+		if err := c.Begin(ctx); err != nil {
 			return err
 		}
 		leases, leasesErr := s.selectLeases(ctx, c, lease.LayoutID, math.MaxInt64, math.MaxInt)
-		if leasesErr != nil && !hasNumber(leasesErr, noTable) {
+		if leasesErr != nil && !mysqlconn.HasNumber(leasesErr, mysqlconn.NoTable) {
 			return leasesErr
 		}
 		found = Survey{Leases: leases}
 		err := s.surveyNodes(ctx, c, newest, &found)
 		// A store that is set up does not use the counter, so its users need no right there.
-		if setUp := len(leases) > 0 && leases[0].ID == lease.LayoutID && leases[0].Token != ""; hasNumber(err, noTable) || setUp && hasNumber(err, noRight) {
+		if setUp := len(leases) > 0 && leases[0].ID == lease.LayoutID && leases[0].Token != ""; mysqlconn.HasNumber(err, mysqlconn.NoTable) || setUp && mysqlconn.HasNumber(err, mysqlconn.NoRight) {
 			return leasesErr
 		}
 		return err
@@ -45,18 +46,18 @@ func (s *Store) Survey(ctx context.Context, newest int) (found Survey, err error
 	return found, err
 }
 
-func (s *Store) surveyNodes(ctx context.Context, c *session, newest int, found *Survey) (err error) {
+func (s *Store) surveyNodes(ctx context.Context, c *mysqlconn.Session, newest int, found *Survey) (err error) {
 	if found.Counter, err = s.highestNode(ctx, c); err != nil {
 		return err
 	}
 	where := fmt.Sprintf(" WHERE ID < %d", int64(closedID))
 	if len(found.Leases) > 0 {
-		where += " AND ID NOT IN (SELECT WORKER_ID FROM " + s.leases.quoted() + ")"
+		where += " AND ID NOT IN (SELECT WORKER_ID FROM " + s.leases.Quoted() + ")"
 	}
 	found.Disposable, err = sqlconn.Query(ctx, c.Conn.Conn, func(rows *sql.Rows) (n Node, err error) {
 		err = rows.Scan(&n.ID, &n.Host, &n.Port, &n.StartedMs)
 		return n, err
 	}, "SELECT ID, HOST_NAME, PORT, COALESCE(UNIX_TIMESTAMP(CREATED), 0) DIV 1 * 1000"+
-		" FROM "+s.nodes.quoted()+where+" ORDER BY ID DESC LIMIT ?", newest)
+		" FROM "+s.nodes.Quoted()+where+" ORDER BY ID DESC LIMIT ?", newest)
 	return err
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/uidgen/uidgen/internal/mysqlconn"
 )
 
 // variables are what a write must know of the server and the session.
@@ -28,18 +30,18 @@ type variableReader struct {
 
 // read takes one round trip, except when it first misses a variable. It also tells the
 // session its completion_type, which saves the commit from asking.
-func (r *variableReader) read(ctx context.Context, c *session) (variables, error) {
+func (r *variableReader) read(ctx context.Context, c *mysqlconn.Session) (variables, error) {
 	optional := optionalVariables
 	if known := r.optional.Load(); known != nil {
 		optional = *known
 	}
 	v, err := selectVariables(ctx, c, optional)
-	if !hasNumber(err, noVariable) {
+	if !mysqlconn.HasNumber(err, mysqlconn.NoVariable) {
 		return v, err
 	}
 	optional = slices.Clone(optionalVariables)
 	for i, name := range optional {
-		if err := c.GetContext(ctx, new(string), "SELECT "+name+onWriter); hasNumber(err, noVariable) {
+		if err := c.GetContext(ctx, new(string), "SELECT "+name+mysqlconn.OnWriter); mysqlconn.HasNumber(err, mysqlconn.NoVariable) {
 			optional[i] = harmlessValues[i]
 		} else if err != nil {
 			return v, err
@@ -49,10 +51,10 @@ func (r *variableReader) read(ctx context.Context, c *session) (variables, error
 	return selectVariables(ctx, c, optional)
 }
 
-func selectVariables(ctx context.Context, c *session, optional []string) (v variables, err error) {
+func selectVariables(ctx context.Context, c *mysqlconn.Session, optional []string) (v variables, err error) {
 	err = c.QueryRowContext(ctx, "SELECT @@read_only, @@innodb_flush_log_at_trx_commit, @@completion_type, "+
-		strings.Join(optional, ", ")+", "+unixMicros("UTC_TIMESTAMP(6)")+onWriter).
-		Scan(&v.readOnly, &v.flush, &c.completionType, &v.innodbReadOnly, &v.logBin, &v.sessionLogBin, &v.syncBinlog, &v.serverUs)
+		strings.Join(optional, ", ")+", "+unixMicros("UTC_TIMESTAMP(6)")+mysqlconn.OnWriter).
+		Scan(&v.readOnly, &v.flush, &c.CompletionType, &v.innodbReadOnly, &v.logBin, &v.sessionLogBin, &v.syncBinlog, &v.serverUs)
 	return v, err
 }
 

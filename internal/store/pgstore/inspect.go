@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/store/sqlconn"
+	"github.com/uidgen/uidgen/internal/sqlconn"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/internal/safelog"
-	"github.com/uidgen/uidgen/internal/store/sqlconn"
+	"github.com/uidgen/uidgen/internal/sqlconn"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 

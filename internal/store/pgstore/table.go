@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/uidgen/uidgen/internal/store/sqlconn"
+	"github.com/uidgen/uidgen/internal/sqlconn"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 

@@ -1,4 +1,4 @@
-package mysqlstore
+package mysqlconn
 
 // What MySQL's errors mean, and what to do about them.
 
@@ -12,27 +12,25 @@ import (
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
-
-	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // Server error numbers that callers act on.
 const (
-	duplicateKey  = 1062
-	noRight       = 1142
-	noTable       = 1146
-	noVariable    = 1193
+	DuplicateKey  = 1062
+	NoRight       = 1142
+	NoTable       = 1146
+	NoVariable    = 1193
 	inTransaction = 1568 // SET TRANSACTION came inside a transaction
 )
 
-// errReadOnly is a server's read_only or innodb_read_only setting. It is transient, since a
+// ErrReadOnly is a server's read_only or innodb_read_only setting. It is transient, since a
 // failover sets it for a moment.
-var errReadOnly = errors.New("the server is read-only; " + hintPrimary)
+var ErrReadOnly = errors.New("the server is read-only; " + hintPrimary)
 
 const hintPrimary = "unless a failover is under way, point the DSN at the writable primary"
 
-// hasNumber reports whether err is the server error with the given number.
-func hasNumber(err error, number uint16) bool { return numberOf(err) == number }
+// HasNumber reports whether err is the server error with the given number.
+func HasNumber(err error, number uint16) bool { return numberOf(err) == number }
 
 func numberOf(err error) uint16 {
 	if e, ok := errors.AsType[*mysql.MySQLError](err); ok {
@@ -41,32 +39,32 @@ func numberOf(err error) uint16 {
 	return 0
 }
 
-// transient reports whether another attempt may succeed. A write that failed this
+// Transient reports whether another attempt may succeed. A write that failed this
 // way may still have been committed.
-func transient(err error) bool {
+func Transient(err error) bool {
 	if e, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		return !lasting(e)
 	}
 	_, network := errors.AsType[net.Error](err) // includes context.DeadlineExceeded
 	return network || errors.Is(err, mysql.ErrInvalidConn) || errors.Is(err, driver.ErrBadConn) ||
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		errors.Is(err, context.Canceled) || errors.Is(err, errReadOnly)
+		errors.Is(err, context.Canceled) || errors.Is(err, ErrReadOnly)
 }
 
-// refused reports whether the server has turned a statement down for good. Vitess and TiDB give
+// Refused reports whether the server has turned a statement down for good. Vitess and TiDB give
 // 1105 for what they do not support.
-func refused(err error) bool { return numberOf(err) == 1105 || numberOf(err) != 0 && !transient(err) }
+func Refused(err error) bool { return numberOf(err) == 1105 || numberOf(err) != 0 && !Transient(err) }
 
 // lasting reports whether a server error needs a person to mend it. The others cannot be
 // listed: each cluster and proxy has its own numbers for a conflict or a failover.
 func lasting(e *mysql.MySQLError) bool {
 	switch e.Number {
-	case duplicateKey, // the nodes of a changing cluster can pick the same counter value
+	case DuplicateKey, // the nodes of a changing cluster can pick the same counter value
 		1203, 1226: // the user has too many connections
 		return false
 	case 1130, 1820, 1862, 3118, 3159, 4151, // the host, the account or a plain connection is refused
 		1114, 1467, // the table or its counter is full
-		noVariable, 1288, 1364, 1366, 1471, 1665, 3098, 3988: // the server or the table does not suit the statement
+		NoVariable, 1288, 1364, 1366, 1471, 1665, 3098, 3988: // the server or the table does not suit the statement
 		return true
 	}
 	switch string(e.SQLState[:2]) {
@@ -76,9 +74,9 @@ func lasting(e *mysql.MySQLError) bool {
 	return false
 }
 
-// lostRace reports whether a write was rolled back because another one changed the same
+// LostRace reports whether a write was rolled back because another one changed the same
 // row. That is how a cluster answers a write to a node that lags.
-func lostRace(err error) bool {
+func LostRace(err error) bool {
 	switch numberOf(err) {
 	case 1020, 1213, 3101:
 		return true
@@ -99,16 +97,15 @@ func unreachable(err error) bool {
 func explain(err error) error {
 	var hint string
 	switch numberOf(err) {
-	case noTable:
-		return fmt.Errorf("%w: %w; create the tables with `uidgen init`, schema.Apply, schema.ApplyNamed or `uidgen schema --apply`; "+
-			"table names are case-sensitive", lease.ErrNotCreated, err)
+	case NoTable:
+		hint = "create the tables with `uidgen init`, schema.Apply, schema.ApplyNamed or `uidgen schema --apply`; table names are case-sensitive"
 	case 1049:
 		hint = "create the database, or correct its name in the DSN"
 	case 1046:
 		hint = "name a database in the DSN, as in user:password@tcp(host:3306)/database"
 	case 1045, 1698:
 		hint = "check the user and the password in the DSN"
-	case 1044, noRight, 1143:
+	case 1044, NoRight, 1143:
 		hint = "GRANT the missing right: disposable IDs need INSERT; leases need SELECT, INSERT and UPDATE; the schema needs CREATE"
 	case 1290, 1836:
 		hint = hintPrimary
