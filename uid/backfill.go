@@ -23,20 +23,21 @@ import (
 // The floor is the time before which the store cannot say that any worker ID is unused. A setup
 // with After sets it, and so does a loss of data.
 //
-// Its memory grows by about 25 bytes for each tick that it has used. It is safe for
-// concurrent use, and needs no Close.
+// Its memory grows by about 25 bytes for each second that has rows. On [Milli], a second that
+// has over a thousand can take that much for each of its ticks. It is safe for concurrent use,
+// and needs no Close.
 type Backfill struct {
 	packer packer
 	past   tickgate.Past
 	seed   maphash.Seed
 
 	mu    sync.Mutex
-	used  map[tickKey]uint32 // how many of a tick's sequences are gone
-	spill map[int64]int64    // for a full tick, a later one; all between them are full too
+	used  map[counterKey]uint32 // how many of a counter's sequences are gone
+	spill map[int64]int64       // for a full tick, a later one; all between them are full too
 }
 
-// A tickKey is a tick. Beside a uint32 it needs no padding, as an int64 would.
-type tickKey [2]uint32
+// A counterKey is an int64 in two halves. Beside a uint32 it needs no padding, as an int64 would.
+type counterKey [2]uint32
 
 // NewBackfill takes a worker ID that has never had a holder from a, and needs the store no
 // longer once it returns. The zero Layout means what it does in [Config].
@@ -52,7 +53,7 @@ func NewBackfill(ctx context.Context, a worker.Assigner, layout Layout) (*Backfi
 	if err != nil {
 		return nil, err
 	}
-	b := &Backfill{seed: maphash.MakeSeed(), used: map[tickKey]uint32{}, spill: map[int64]int64{}}
+	b := &Backfill{seed: maphash.MakeSeed(), used: map[counterKey]uint32{}, spill: map[int64]int64{}}
 	if b.packer, err = cfg.Layout.packer(); err != nil {
 		return nil, err
 	}
@@ -107,12 +108,29 @@ func (b *Backfill) at(t time.Time, s sharding.Shard) (ID, error) {
 
 // take returns the tick's next ID that is in s, unless the tick is full.
 //
-// A tick starts at a scattered sequence, or else rows that have a tick to themselves would
-// all be in shard 0 of id % n. The sequences below it stay unused, so that a tick's IDs rise.
+// Short ticks would need a counter for nearly every row. So the ticks of one second share a counter
+// for the first quarter of their sequences, and only when that is used up does each get its own,
+// for the rest. No counter gives a sequence twice, and the two kinds have none in common.
 func (b *Backfill) take(tick int64, s sharding.Shard) (ID, bool) {
-	key := tickKey{uint32(tick >> 32), uint32(tick)}
-	start := int64(maphash.Comparable(b.seed, tick)>>1) & b.packer.maxRandomStart()
-	for n, size := int64(b.used[key]), min(b.packer.maxSeq+1-start, math.MaxUint32); n < size; {
+	size, shared := b.packer.maxSeq+1, int64(0)
+	if perSecond := 1000 / b.packer.ticks.TickMs; perSecond > 1 {
+		shared = size / 4
+		if id, ok := b.count(^(tick / perSecond), tick, 0, shared, s); ok { // negative, and so no tick's key
+			return id, true
+		}
+	}
+	return b.count(tick, tick, shared, size, s)
+}
+
+// count returns an ID of tick that is in s, with the next sequence of a counter that runs from
+// about first to before end.
+//
+// It starts at a scattered sequence, or else rows that have a counter to themselves would
+// all be in shard 0 of id % n. The sequences below it stay unused, so that a tick's IDs rise.
+func (b *Backfill) count(counter, tick, first, end int64, s sharding.Shard) (ID, bool) {
+	key := counterKey{uint32(counter >> 32), uint32(counter)}
+	start := first + int64(maphash.Comparable(b.seed, counter)>>1)&b.packer.maxRandomStart()
+	for n, size := int64(b.used[key]), min(end-start, math.MaxUint32); n < size; {
 		id := b.packer.id(tick, b.past.Worker, start+n)
 		switch skip := s.Gap(id); {
 		case skip > 0:

@@ -1,8 +1,10 @@
 package uid_test
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -26,11 +28,19 @@ func newBackfill(t *testing.T, a worker.Assigner, l uid.Layout) *uid.Backfill {
 	return b
 }
 
-func leases(t *testing.T, cfg lease.Config) *lease.Assigner {
+// setUp returns leases on a store with the layout tiny, unless setup names another.
+func setUp(t *testing.T, store lease.Store, setup lease.Setup) *lease.Assigner {
 	t.Helper()
-	a, err := lease.New(new(leasetest.MemStore), cfg)
+	a, err := lease.New(store, lease.Config{})
 	require.NoError(t, err)
+	setup.Layout = cmp.Or(setup.Layout, tiny)
+	require.NoError(t, a.Init(t.Context(), setup))
 	return a
+}
+
+func leases(t *testing.T, setup lease.Setup) *lease.Assigner {
+	t.Helper()
+	return setUp(t, new(leasetest.MemStore), setup)
 }
 
 func at(t *testing.T, b *uid.Backfill, l uid.Layout, when time.Time) uid.Parts {
@@ -42,7 +52,7 @@ func at(t *testing.T, b *uid.Backfill, l uid.Layout, when time.Time) uid.Parts {
 
 func TestBackfillGivesEachRowItsTime(t *testing.T) {
 	l := uid.Layout{TimeBits: 34, WorkerBits: 3, SeqBits: 8, Epoch: time.Date(1950, 1, 1, 0, 0, 0, 0, time.UTC)}
-	b, got := newBackfill(t, leases(t, lease.Config{}), l), make([][]uid.ID, 4)
+	b, got := newBackfill(t, leases(t, lease.Setup{Layout: l}), l), make([][]uid.ID, 4)
 	var wg sync.WaitGroup
 	for i := range got {
 		wg.Go(func() {
@@ -114,7 +124,7 @@ func TestBackfillSpreadsLoneRowsOverShards(t *testing.T) {
 func TestBackfillOwnsThePastAndGeneratorsTheFuture(t *testing.T) {
 	forBoth(t, func(t *testing.T, k kind) {
 		idle(1500 * time.Millisecond)
-		a, began := leases(t, lease.Config{Count: 1}), time.Now()
+		a, began := leases(t, lease.Setup{Count: 1}), time.Now()
 		b := newBackfill(t, a, tiny)
 		slow := func() time.Time { return time.Now().Add(-2 * time.Second) }
 		live := next(t, k.start(t, a, uid.CachedConfig{Layout: tiny, Now: slow}))
@@ -138,22 +148,25 @@ func TestBackfillOwnsThePastAndGeneratorsTheFuture(t *testing.T) {
 }
 
 func TestEachBackfillHasAWorkerIDOfItsOwn(t *testing.T) {
-	files, err := assigner.NewFile(assigner.FileConfig{Dir: t.TempDir(), Count: 3})
-	require.NoError(t, err)
-	for _, a := range []worker.Assigner{files, leases(t, lease.Config{Count: 3})} {
-		require.NoError(t, startCached(t, a, uid.CachedConfig{Layout: tiny}).Close())
-		for _, want := range []int64{1, 2} {
-			assert.Equal(t, want, at(t, newBackfill(t, a, tiny), tiny, epoch).Worker)
+	synctest.Test(t, func(t *testing.T) {
+		a := leases(t, lease.Setup{Count: 3})
+		live := startCached(t, a, uid.CachedConfig{})
+		require.NoError(t, live.Close())
+		workers := []int64{live.Stats().Worker}
+		for range 2 {
+			workers = append(workers, at(t, newBackfill(t, a, uid.Layout{}), tiny, epoch).Worker)
 		}
+		assert.ElementsMatch(t, []int64{0, 1, 2}, workers)
 		_, err := uid.NewBackfill(t.Context(), a, tiny)
 		require.ErrorIs(t, err, worker.ErrExhausted)
-		assert.ErrorContains(t, err, "widen the range")
-	}
+		assert.ErrorContains(t, err, "widen the")
+	})
 }
 
 func TestBackfillRefusesAPastThatMayBeUsed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		used := leases(t, lease.Config{})
+		store := new(leasetest.MemStore)
+		used := setUp(t, store, lease.Setup{Count: 1})
 		newBackfill(t, used, tiny)
 		idle(time.Minute)
 		older := worker.AssignerFunc(func(ctx context.Context, req worker.Request) (worker.Grant, error) {
@@ -171,7 +184,7 @@ func TestBackfillRefusesAPastThatMayBeUsed(t *testing.T) {
 		}
 		_, err := newBackfill(t, older, tiny).At(time.Now().Add(-time.Hour))
 		require.ErrorIs(t, err, uid.ErrInvalidID, "an assigner that ignores Unused still says where its lease starts")
-		_, records, err := used.List(t.Context())
+		records, err := store.List(t.Context(), 0, 0, 1)
 		require.NoError(t, err)
 		assert.False(t, records[0].Held())
 
@@ -182,28 +195,49 @@ func TestBackfillRefusesAPastThatMayBeUsed(t *testing.T) {
 
 func TestBackfillKeepsAboveTheFloor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store, floor := new(leasetest.MemStore), time.Now().Add(-time.Hour+time.Millisecond)
-		on := func(cfg lease.Config) *lease.Assigner {
-			a, err := lease.New(store, cfg)
-			require.NoError(t, err)
-			return a
-		}
-		newBackfill(t, on(lease.Config{NotBefore: floor}), tiny)
-
-		b := newBackfill(t, on(lease.Config{}), tiny) // it has no NotBefore of its own
-		_, err := b.At(floor)
+		floor := time.Now().Add(-time.Hour)
+		after, err := tiny.Compose(uid.Parts{Time: floor})
+		require.NoError(t, err)
+		b := newBackfill(t, leases(t, lease.Setup{After: after}), tiny)
+		_, err = b.At(floor)
 		require.ErrorIs(t, err, uid.ErrInvalidID, "the floor's own tick may have been used")
 		assert.ErrorContains(t, err, "before the store's floor")
 		_, err = b.At(floor.Add(time.Second))
 		require.NoError(t, err)
-
-		future := on(lease.Config{NotBefore: time.Now().Add(time.Hour)})
-		_, err = uid.NewBackfill(t.Context(), future, tiny)
-		require.ErrorIs(t, err, worker.ErrExhausted)
-		_, records, err := future.List(t.Context())
-		require.NoError(t, err)
-		assert.Len(t, records, 2, "the refused backfill claimed a worker ID")
-		_, err = newBackfill(t, on(lease.Config{}), tiny).At(time.Now())
-		assert.NoError(t, err, "NotBefore raises the floor no further than to the present")
 	})
+}
+
+// Rows of many ticks share a second's counter until it runs out, and then each tick has its own.
+func TestBackfillOnShortTicks(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for _, seqBits := range []int{2, 6, 13} {
+		l := uid.Layout{TimeBits: 41, WorkerBits: 3, SeqBits: seqBits, Epoch: epoch, Tick: time.Millisecond}
+		b, newest := newBackfill(t, disposable(0), l), map[time.Time]uid.ID{}
+		for range min(300<<seqBits, 30_000) {
+			when, shards := epoch.Add(time.Duration(rng.IntN(3000))*time.Millisecond), 1+rng.IntN(2)
+			id, err := b.AtInShard(when, shards-1, shards)
+			require.NoError(t, err)
+			p := decompose(t, l, id)
+			if id <= newest[p.Time] || p.Worker != 0 || int(id)%shards != shards-1 || p.Time.Before(when) || seqBits == 13 && !p.Time.Equal(when) {
+				t.Fatalf("for %v and %d shards it gave %+v after %d", when, shards, p, newest[p.Time])
+			}
+			newest[p.Time] = id
+		}
+	}
+}
+
+func TestShortTicksCostABackfillNoMoreMemory(t *testing.T) {
+	b := newBackfill(t, disposable(1), milli)
+	var before, after runtime.MemStats
+	var shards [16]int
+	runtime.ReadMemStats(&before)
+	for row := range time.Duration(160_000) {
+		id, _ := b.At(epoch.Add(row * 5 * time.Millisecond))
+		shards[id%16]++
+	}
+	runtime.ReadMemStats(&after)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(160_000), "a byte for each row")
+	for _, n := range shards {
+		assert.InDelta(t, 10_000, n, 500)
+	}
 }

@@ -28,6 +28,7 @@ var (
 	epoch = time.Date(1999, 1, 1, 0, 0, 0, 0, time.UTC)
 	tiny  = uid.Layout{TimeBits: 34, WorkerBits: 3, SeqBits: 3, Epoch: epoch} // too small to scatter
 	roomy = uid.Layout{TimeBits: 34, WorkerBits: 10, SeqBits: 13, Epoch: epoch}
+	milli = uid.Layout{TimeBits: 42, WorkerBits: 8, SeqBits: 13, Epoch: epoch, Tick: time.Millisecond}
 )
 
 func layout(t testing.TB, text string) uid.Layout {
