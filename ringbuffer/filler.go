@@ -35,15 +35,37 @@ func (r *Ring) Put(first int64) error {
 		return errWornOut // the upper half is headroom: overshooting can never wrap the cursor
 	}
 	r.settle(r.cursor.Load())
+	r.publish(pos, first)
+	return nil
+}
 
-	turn := pos >> r.runBits
+// Resume is [Ring.Put] for a run whose values up to last have been handed out by other means.
+// Those count for [Ring.Last], and takers get only the rest. Call it after [Ring.Rewind], with
+// no Put in between, and with a last that is not below Last.
+func (r *Ring) Resume(first, last int64) {
+	for {
+		// The cursor passes the used values in one step from outside their turn. Otherwise a taker
+		// could claim one of their positions now, and read it once the turn is published.
+		cursor := r.cursor.Load()
+		pos := r.nextRun(cursor - 1)
+		if rest := pos + uint64(last-first) + 1; r.cursor.CompareAndSwap(cursor, rest) {
+			r.missed.Add(rest - cursor)
+			r.last, r.settled = last, rest
+			r.publish(pos, first)
+			return
+		}
+	}
+}
+
+// publish gives takers the run that begins with first, in the turn that begins at pos.
+func (r *Ring) publish(pos uint64, first int64) {
+	size, turn := uint64(1)<<r.runBits, pos>>r.runBits
 	s := &r.slots[turn&r.slotMask]
 	s.turn.Store(void)
 	s.bias.Store(first - int64(pos))
 	s.turn.Store(turn) // from here on the run is the takers'
 	r.tail.Store(pos + size)
 	r.highest = first + int64(size-1)
-	return nil
 }
 
 // Full reports whether no slot is free. A run holds its slot until its last
@@ -76,6 +98,15 @@ func (r *Ring) DropBelow(v int64) bool {
 		pos += min(uint64(v-oldest), r.nextRun(pos)-pos)
 	}
 	return r.advance(pos)
+}
+
+// Abandon gives up the value at pos, which the caller has claimed and resolved, and will never
+// use. It does not count as taken. Nor does it count for [Ring.Last], unless the filler has
+// looked since the claim, or has yet to see an earlier one.
+func (r *Ring) Abandon(pos uint64) {
+	if r.missed.Add(1); pos == r.settled {
+		r.settled++
+	}
 }
 
 // Last returns the highest value that a taker has claimed, or -1 before the

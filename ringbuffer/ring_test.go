@@ -49,6 +49,34 @@ func TestPutRefusesRunsThatCouldRepeat(t *testing.T) {
 	assert.Equal(t, int64(math.MaxInt64), got[15])
 }
 
+func TestResumeGivesOnlyTheRestOfARun(t *testing.T) {
+	for _, last := range []int64{16, 21, 23, 40, 47} {
+		r := newRing(t, 1, 3)
+		require.NoError(t, r.Put(16))
+		r.Take()
+		r.Rewind()
+		early := r.Claim()
+		r.Resume(last&^7, last)
+		_, ok := r.Resolve(early)
+		assert.False(t, ok)
+		assert.Equal(t, []int64{last, 7 - last&7, 1}, []int64{r.Last(), r.Len(), r.Taken()})
+		require.Error(t, r.Put(last|7))
+		require.NoError(t, r.Put(last|7+1))
+		v, _ := r.Take()
+		assert.Equal(t, last+1, v)
+	}
+}
+
+func TestAbandonHidesNoOtherClaim(t *testing.T) {
+	r := newRing(t, 1, 3)
+	require.NoError(t, r.Put(16))
+	r.Abandon(r.Claim())
+	assert.Equal(t, []int64{-1, 0}, []int64{r.Last(), r.Taken()})
+	v, _ := r.Take()
+	r.Abandon(r.Claim())
+	assert.GreaterOrEqual(t, r.Last(), v)
+}
+
 func TestCursorStopsShortOfWrapping(t *testing.T) {
 	r := newRing(t, 1, 3)
 	r.cursor.Store(math.MaxInt64 - 9) // as if takers had overshot for centuries

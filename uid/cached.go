@@ -16,9 +16,13 @@ import (
 // fillStep is how many IDs Fill takes from the ring before it checks its context again.
 const fillStep = 1 << 16
 
-// A CachedGenerator serves IDs from a ring of ticks that is filled ahead. A call is
-// one atomic add, with no lock, allocation, I/O or clock read, except that now and then
-// it starts a refill. A caller that finds the ring empty refills it itself.
+// A CachedGenerator serves IDs from a ring of ticks that is filled ahead.
+//
+// While it is quiet, each call reads the clock, so an ID has the present time even after a
+// long pause. After about 64 calls in one tick it is busy. A call is then one atomic add, with
+// no lock, allocation, I/O or clock read, except that now and then it starts a refill, and a
+// timer drops each tick as it ends. A process that is frozen while its generator is busy can
+// issue IDs of that tick when it wakes, until the timer has run.
 //
 // When callers want more than 2^SeqBits IDs a tick it borrows future ticks, and its
 // IDs' times run ahead of the clock; see [CachedConfig.MaxLead]. If callers have to
@@ -35,6 +39,10 @@ type CachedGenerator struct {
 	staleBelow atomic.Int64
 	_          [128]byte
 
+	activity
+	lowWater int64         // fewer IDs than this in the ring call for a refill
+	wake     chan struct{} // asks for one
+
 	cfg   CachedConfig
 	done  chan struct{} // closed when the background filler has ended
 	close func() error
@@ -42,6 +50,8 @@ type CachedGenerator struct {
 	rejectedTakes atomic.Int64
 
 	// Guarded by mu.
+	present       int64 // the clock's tick at the last top-up
+	usedTick      int64 // lastUsed at the last top-up
 	lowest        int64 // the lowest tick to put into the ring
 	droppedBelow  int64 // smaller IDs are of a worker ID that another process may have too
 	startAtRandom bool  // the ring's next run begins at a random sequence
@@ -72,6 +82,8 @@ func NewCached(ctx context.Context, a worker.Assigner, cfg CachedConfig) (*Cache
 	// The percentage is rounded up, and taken in two parts so that it cannot overflow.
 	percent, capacity := int64(cfg.PaddingFactor), int64(1)<<(cfg.BoostPower+cfg.Layout.SeqBits)
 	g.lowWater, g.wake = capacity/100*percent+(capacity%100*percent+99)/100, make(chan struct{}, 1)
+	g.lowSeq = -g.lowWater & (1<<cfg.Layout.SeqBits - 1)
+	g.start(&cfg)
 
 	leasedLead := cmp.Or(cfg.MaxLead, defaultLeasedLead)
 	lead := tickgate.Lead{LeasedMs: leasedLead.Milliseconds(), OtherMs: cmp.Or(cfg.MaxLead.Milliseconds(), tickgate.NoLeadCap)}
@@ -108,23 +120,27 @@ func (g *CachedGenerator) NextContext(ctx context.Context) (ID, error) {
 // Fill writes new IDs to all of dst, in ascending order. dst may be far larger
 // than the ring. On error, use none of dst.
 func (g *CachedGenerator) Fill(ctx context.Context, dst []ID) error {
-	for len(dst) > 0 {
+	if len(dst) == 0 {
+		return nil
+	}
+	g.fresh()
+	for rest := dst; len(rest) > 0; {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		if !g.queue.busy() {
-			if n := ringbuffer.TakeInto(g.ring, dst[:min(len(dst), fillStep)]); n > 0 {
-				dst = dst[n:]
+			if n := ringbuffer.TakeInto(g.ring, rest[:min(len(rest), fillStep)]); n > 0 {
+				rest = rest[n:]
 				continue
 			}
 		}
-		r, err := g.takeOrWait(ctx, demand{int64(len(dst)), sharding.All})
+		r, err := g.takeOrWait(ctx, demand{int64(len(rest)), sharding.All})
 		if err != nil {
 			return err
 		}
-		dst = r.fill(dst)
+		rest = r.fill(rest)
 	}
-	g.wakeIfLow()
+	g.took(int64(dst[len(dst)-1]), int64(len(dst)))
 	return nil
 }
 
@@ -133,7 +149,7 @@ func (g *CachedGenerator) Layout() Layout { return g.layout }
 
 // Stats returns the generator's current figures.
 func (g *CachedGenerator) Stats() Stats {
-	g.mu.Lock()
+	g.lock()
 	defer g.mu.Unlock()
 	s := g.stats()
 	s.MaxLead, s.Buffered, s.Capacity = g.cfg.MaxLead, g.ring.Len(), g.ring.Cap()
@@ -157,7 +173,7 @@ func (g *CachedGenerator) shutDown() error {
 
 // stop ends all takes, and reports whether the background filler is running RejectedPut.
 func (g *CachedGenerator) stop() (inHandler bool) {
-	g.mu.Lock()
+	g.lock()
 	defer g.mu.Unlock()
 	g.staleBelow.Store(math.MaxInt64)
 	g.closeLocked()

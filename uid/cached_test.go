@@ -36,7 +36,7 @@ func TestFullRingCostsNoTime(t *testing.T) {
 		var calls atomic.Int64
 		stopped := time.Now()
 		g := cachedKind.start(t, disposable(1), uid.CachedConfig{
-			Layout: tiny, Now: func() time.Time { return stopped },
+			Layout: tiny, ScheduleInterval: time.Second, Now: func() time.Time { return stopped },
 			RejectedPut: func(r uid.Rejection) {
 				assert.ErrorIs(t, r.Cause, ringbuffer.ErrFull)
 				assert.Equal(t, calls.Add(1), r.Stats.RejectedPuts)
@@ -142,7 +142,7 @@ func TestHandlersMayCallStatsAndClose(t *testing.T) {
 	}
 }
 
-func TestTakeReadsNoClock(t *testing.T) {
+func TestNoScheduleReadsNoClock(t *testing.T) {
 	var reads atomic.Int64
 	g := cachedKind.start(t, disposable(1), uid.CachedConfig{
 		ScheduleInterval: -1,

@@ -118,11 +118,11 @@ func TestUntakenTicksOfAJumpAreForgotten(t *testing.T) {
 func TestTakenTicksOfAJumpAreKept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var clock skew
-		g := startCached(t, disposable(1), uid.CachedConfig{Layout: tiny, Now: clock.now})
+		g := startCached(t, disposable(1), uid.CachedConfig{Layout: tiny, Now: clock.now, ScheduleInterval: time.Second})
 		clock.step(time.Hour)
 		idle(time.Second)
 		last := next(t, g)
-		idle(5 * time.Second) // leaves a gap, which is then forgotten
+		idle(5 * time.Second) // the schedule leaves a gap, which is then forgotten
 		clock.step(-time.Hour)
 		idle(time.Second)
 		assert.Equal(t, time.Second, take(t, g, 1, last).Time.Sub(last.Time))
@@ -130,42 +130,41 @@ func TestTakenTicksOfAJumpAreKept(t *testing.T) {
 }
 
 func TestIDsAreFresh(t *testing.T) {
-	for tick, mostLag := range map[time.Duration]time.Duration{
-		time.Millisecond: 10 * time.Millisecond, 7 * time.Millisecond: 7 * time.Millisecond,
-		250 * time.Millisecond: 0, time.Second: 0, 2500 * time.Millisecond: 0,
-	} {
+	for _, tick := range []time.Duration{time.Millisecond, 7 * time.Millisecond, 250 * time.Millisecond, time.Second, 2500 * time.Millisecond} {
 		synctest.Test(t, func(t *testing.T) {
 			idle(3300 * time.Microsecond) // so that the start is not a tick's
 			l := uid.Layout{TimeBits: 36, WorkerBits: 3, SeqBits: 13, Epoch: epoch, Tick: tick}
 			g := startCached(t, disposable(1), uid.CachedConfig{Layout: l})
-			for range 2000 {
+			for i := range 2000 {
 				idle(tick/3 + 101*time.Microsecond)
-				require.LessOrEqual(t, time.Since(next(t, g).Time.Add(tick)), mostLag, "tick %v", tick)
+				require.Less(t, time.Since(next(t, g).Time), tick)
+				if i%10 == 0 {
+					take(t, g, 100, uid.Parts{}) // makes it busy
+				}
 			}
 		})
 	}
 }
 
-func TestWorkersThatTakeTurnsRise(t *testing.T) {
+// The first Next claims a position of the wrong time before it reads the clock.
+func TestAClockThatWasAheadAtTheStartIsForgotten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cfg := uid.CachedConfig{Layout: uid.Layout{TimeBits: 41, WorkerBits: 10, SeqBits: 12, Epoch: epoch, Tick: time.Millisecond}}
-		both := []uid.Generator{startCached(t, disposable(2), cfg), startCached(t, disposable(1), cfg)}
-		var last uid.Parts
-		for i := range 100 {
-			last = take(t, both[i%2], 1, last)
-			idle(50 * time.Millisecond)
-		}
+		var clock skew
+		clock.step(time.Hour)
+		g := startCached(t, disposable(1), uid.CachedConfig{Layout: milli, Now: clock.now})
+		clock.step(-time.Hour)
+		assert.WithinDuration(t, time.Now(), next(t, g).Time, 0)
+		assert.EqualValues(t, 1, g.Stats().Issued)
 	})
 }
 
-func TestGivenScheduleIntervalIsNotAligned(t *testing.T) {
+func TestGivenScheduleIntervalTopsUpAQuietRing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		idle(600 * time.Millisecond)
-		g := startCached(t, disposable(1), uid.CachedConfig{Layout: tiny, ScheduleInterval: time.Second})
-		first := next(t, g)
-		idle(900 * time.Millisecond)
-		assert.Equal(t, first.Time, next(t, g).Time)
-		idle(100 * time.Millisecond)
-		assert.Equal(t, time.Second, next(t, g).Time.Sub(first.Time))
+		g := startCached(t, disposable(1), uid.CachedConfig{Layout: tiny, ScheduleInterval: time.Minute})
+		idle(59 * time.Second)
+		assert.WithinDuration(t, time.Now(), next(t, g).Time, 0)
+		assert.EqualValues(t, 7, g.Stats().Buffered)
+		idle(time.Second)
+		assert.EqualValues(t, 64, g.Stats().Buffered)
 	})
 }

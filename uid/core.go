@@ -17,6 +17,8 @@ type core struct {
 	fastPath           // read by every take
 	_        [128]byte // keeps writes to the fields below off the fast path's cache line
 
+	direct direct // only a cached generator opens it
+
 	// Fixed by begin.
 	layout  Layout
 	maxWait time.Duration
@@ -24,7 +26,7 @@ type core struct {
 	manager *tickgate.Manager
 	source  source
 
-	mu     sync.Mutex // guards these fields and the generator's own; only its holder may fill the ring
+	mu     sync.Mutex // taken with lock; guards these fields and the generator's own; only its holder may fill the ring
 	gate   *tickgate.Gate
 	queue  queue
 	issued int64 // the highest count that Stats has reported
@@ -35,8 +37,17 @@ type source interface {
 	// draw takes 1 to n IDs without waiting, or says why it cannot. The lock is held.
 	draw(n int64) (run, tickgate.Refusal)
 
-	// renewed is called when the worker store has reserved more time, or has failed to.
-	renewed()
+	// fresh reports whether a take may use the ring, since that has no tick that has passed. It may
+	// drop such ticks first. No lock is held, nor for the next two.
+	fresh() bool
+
+	// resolve returns the ID for a caller that has claimed pos, and the position of that ID, which
+	// may be a later one. It fails where [ringbuffer.Ring.Resolve] does.
+	resolve(pos uint64) (at uint64, id int64, ok bool)
+
+	// took is told of a take of n IDs, id among them, that did not use the fast path. It returns
+	// how many IDs from id on the fast path may issue.
+	took(id, n int64) int64
 
 	// displaced is called when the IDs that the generator has in hand must not be issued.
 	displaced()
@@ -51,7 +62,7 @@ type source interface {
 
 // begin makes a ring of 2^slotBits ticks, and takes a worker ID. cfg must be resolved.
 func (c *core) begin(ctx context.Context, a worker.Assigner, cfg Config, slotBits int, lead tickgate.Lead, src source) (err error) {
-	c.mu.Lock() // a renewal may call src before this returns
+	c.lock() // a renewal may call src before this returns
 	defer c.mu.Unlock()
 	c.layout, c.maxWait, c.source = cfg.Layout, cfg.MaxWait, src
 	if c.packer, err = cfg.Layout.packer(); err != nil {
@@ -60,15 +71,15 @@ func (c *core) begin(ctx context.Context, a worker.Assigner, cfg Config, slotBit
 	if c.ring, err = ringbuffer.New(slotBits, c.packer.seqBits); err != nil {
 		return err
 	}
-	c.seqMask = c.packer.maxSeq
+	c.seqMask, c.direct.origin = c.packer.maxSeq, time.Now()
 	managerCfg := cfg.forManager(a, &c.packer)
-	managerCfg.Lead, managerCfg.Renewed, managerCfg.Displaced, managerCfg.Admitted = lead, src.renewed, src.displaced, c.admitted
+	managerCfg.Lead, managerCfg.Renewed, managerCfg.Displaced, managerCfg.Admitted = lead, c.lockAndServe, src.displaced, c.admitted
 	c.manager, c.gate, err = tickgate.Begin(ctx, managerCfg)
 	return err
 }
 
 func (c *core) admitted() int64 {
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	return c.gate.Next() - 1
 }

@@ -102,6 +102,14 @@ func (g *DefaultGenerator) Fill(ctx context.Context, dst []ID) error {
 
 func (g *DefaultGenerator) fresh() bool { return int64(time.Since(g.origin)) < g.freshUntil.Load() }
 
+func (g *DefaultGenerator) resolve(pos uint64) (uint64, int64, bool) {
+	id, ok := g.ring.Resolve(pos)
+	return pos, id, ok
+}
+
+// took lends the whole tick, since each call checks the clock before it takes.
+func (g *DefaultGenerator) took(_, _ int64) int64 { return g.seqMask + 1 }
+
 func (g *DefaultGenerator) draw(n int64) (run, tickgate.Refusal) {
 	for {
 		elapsed, now := time.Since(g.origin), g.manager.Now() // in this order, so that a delay makes freshUntil too early, not too late
@@ -163,10 +171,8 @@ func (g *DefaultGenerator) enterTick(consecutive bool) {
 	}
 }
 
-func (g *DefaultGenerator) renewed() { g.lockAndServe() }
-
 func (g *DefaultGenerator) displaced() {
-	g.mu.Lock()
+	g.lock()
 	defer g.mu.Unlock()
 	g.ring.Skip(g.ring.Cap())
 }
@@ -197,7 +203,7 @@ func (g *DefaultGenerator) Layout() Layout { return g.layout }
 
 // Stats returns the generator's current figures.
 func (g *DefaultGenerator) Stats() Stats {
-	g.mu.Lock()
+	g.lock()
 	defer g.mu.Unlock()
 	return g.stats()
 }
@@ -207,7 +213,7 @@ func (g *DefaultGenerator) Stats() Stats {
 func (g *DefaultGenerator) Close() error { return g.close() }
 
 func (g *DefaultGenerator) shutDown() error {
-	g.mu.Lock()
+	g.lock()
 	g.closeLocked()
 	g.mu.Unlock()
 	return g.manager.Wait(g.maxWait)

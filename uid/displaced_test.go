@@ -18,6 +18,7 @@ func TestADisplacedHolderStopsAtOnce(t *testing.T) {
 		g := k.start(t, grant(worker.Grant{ID: 1, Lease: l, RenewEvery: time.Millisecond}), uid.CachedConfig{Layout: layout(t, "30/4/8/1s@1999-01-01T00:00:00Z")})
 		takers := []func() (uid.ID, error){g.Next}
 		if cached, ok := g.(*uid.CachedGenerator); ok {
+			take(t, g, 100, uid.Parts{}) // makes it busy, so that a handle gets a block
 			takers = []func() (uid.ID, error){cached.Local().Next, g.Next}
 		}
 		for _, next := range takers {

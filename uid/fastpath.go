@@ -25,11 +25,8 @@ type fastPath struct {
 
 	ring    *ringbuffer.Ring
 	seqMask int64
+	lowSeq  int64       // the fast path also ends at this sequence, where the ring may need a refill
 	noting  atomic.Bool // someone is writing end and bias; others pass by
-
-	// These are zero for a generator that has no background filler.
-	lowWater int64         // fewer IDs than this in the ring call for a refill
-	wake     chan struct{} // asks for one
 }
 
 // take returns the next ID. It is written so that Next can be inlined. The inliner's budget is 80,
@@ -44,36 +41,39 @@ func (c *core) take(slow func(*core, uint64) (ID, error)) (id ID, err error) {
 	return
 }
 
-func (c *core) takeFromSlot(pos uint64) (ID, error) { return c.resolve(context.Background(), pos) }
+func (c *core) takeFromSlot(pos uint64) (ID, error) { return c.takeSlowly(context.Background(), pos) }
 
 // takeContext is take for a caller that may give up.
 func (c *core) takeContext(ctx context.Context) (ID, error) {
-	return c.take(func(c *core, pos uint64) (ID, error) { return c.resolve(ctx, pos) })
+	return c.take(func(c *core, pos uint64) (ID, error) { return c.takeSlowly(ctx, pos) })
 }
 
-// resolve is the slow path of take. It runs at the start of a run, at the low-water mark, and
-// when the ring is empty.
-func (c *core) resolve(ctx context.Context, pos uint64) (ID, error) {
-	id, ok := c.ring.Resolve(pos)
+// takeSlowly is the slow path of take. It runs while a cached generator is quiet, at the start of
+// a run, at the low-water mark, and when the ring is empty.
+func (c *core) takeSlowly(ctx context.Context, pos uint64) (ID, error) {
+	if id := c.takeDirect(); id != 0 {
+		return ID(id), nil // pos is left unresolved, so the ring counts this ID as taken
+	}
+	pos, id, ok := c.source.resolve(pos)
 	switch {
 	case !ok:
 		return c.takeOneOrWait(ctx, sharding.All)
 	case c.queue.busy():
 		c.lockAndServe() // this caller got ahead of the queue; serve the waiters before it can do so again
 	default:
-		c.note(pos, id)
-		c.wakeIfLow()
+		c.note(pos, id, c.source.took(id, 1))
 	}
 	return ID(id), nil
 }
 
-// note moves the fast path to the run of id, which the caller got by claiming pos.
-func (f *fastPath) note(pos uint64, id int64) {
-	seq, stop := id&f.seqMask, f.seqMask+1
-	if lowSeq := -f.lowWater & f.seqMask; seq < lowSeq {
-		stop = lowSeq // end the fast path where the ring may need a refill
+// note opens the fast path for up to n IDs from id on, which the caller got by claiming pos.
+func (f *fastPath) note(pos uint64, id, n int64) {
+	seq := id & f.seqMask
+	stop := min(seq+n, f.seqMask+1)
+	if seq < f.lowSeq {
+		stop = min(stop, f.lowSeq)
 	}
-	if !f.noting.CompareAndSwap(false, true) {
+	if n == 0 || !f.noting.CompareAndSwap(false, true) {
 		return
 	}
 	if end := pos + uint64(stop-seq); end > atomic.LoadUint64(&f.end) {
@@ -81,13 +81,4 @@ func (f *fastPath) note(pos uint64, id int64) {
 		atomic.StoreUint64(&f.end, end)
 	}
 	f.noting.Store(false)
-}
-
-func (f *fastPath) wakeIfLow() {
-	if f.ring.Len() < f.lowWater {
-		select {
-		case f.wake <- struct{}{}:
-		default: // a wake-up is pending already
-		}
-	}
 }

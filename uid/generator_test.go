@@ -107,7 +107,7 @@ func TestNeverZeroAfterAJump(t *testing.T) {
 		var clock skew
 		l := tiny
 		l.Epoch = time.Now()
-		g := startCached(t, disposable(0), uid.CachedConfig{Layout: l, Now: clock.now})
+		g := startCached(t, disposable(0), uid.CachedConfig{Layout: l, Now: clock.now, ScheduleInterval: time.Second})
 		for _, step := range []time.Duration{time.Hour, -time.Hour - 2*time.Second} {
 			clock.step(step)
 			idle(time.Second)

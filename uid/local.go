@@ -20,9 +20,10 @@ const (
 // A handle's IDs rise, and differ from all other IDs of the generator. They are not ordered
 // relative to those of other handles, or to those of the generator's Next and Fill.
 //
-// The first block has two IDs. When a block is used up, the next is twice as large. So a
-// handle that is dropped wastes at most about as many IDs as it issued, and needs no Close.
-// A block is discarded when its tick has passed.
+// While the generator is quiet, a handle just calls its Next. Once it is busy, the first block
+// has two IDs. When a block is used up, the next is twice as large. So a handle that is dropped
+// wastes at most about as many IDs as it issued, and needs no Close. A block is discarded when
+// its tick has passed.
 //
 // A Local is not safe for concurrent use, and must not be copied; go vet reports a copy.
 // A copy discards its block. But a copy that is assigned back to the original repeats IDs.
@@ -66,8 +67,12 @@ func (l *Local) takeBlock() (ID, error) {
 	if g == nil {
 		return 0, invalidConfig("this Local has no generator; get one from CachedGenerator.Local")
 	}
-	if l.id < l.last || l.owner != l { // the block is stale, or this handle is a copy: start small again
+	busy := g.busy() && g.fresh() && g.busy()   // a new tick can make it quiet
+	if !busy || l.id < l.last || l.owner != l { // start small again, also if the block is stale or this handle is a copy
 		l.size, l.last, l.owner = 0, l.id, l
+	}
+	if !busy {
+		return g.Next()
 	}
 	size := min(max(2*l.size, firstBlock), maxBlock, max((g.seqMask+1)/4, 1))
 
@@ -82,6 +87,7 @@ func (l *Local) takeBlock() (ID, error) {
 		}
 	} else {
 		l.size = size // blocks grow only after a take that did not wait or fail
+		g.watch(g.packer.tickOf(r.first))
 		if g.ring.Len() < g.lowWater {
 			g.refill() // at this rate, waking the background filler would cost more
 		}

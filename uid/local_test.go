@@ -35,11 +35,12 @@ func TestLocalDropsABlockWhoseTickHasPassed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := startCached(t, disposable(1), uid.CachedConfig{Layout: roomy})
 		local := g.Local()
-		for range 1000 {
-			nextLocal(t, local)
-		}
 		for range 3 {
+			for range 1000 {
+				nextLocal(t, local)
+			}
 			idle(time.Second)
+			take(t, g, 100, uid.Parts{}) // makes it busy again
 			before := g.Stats().Issued
 			assert.WithinDuration(t, time.Now(), decompose(t, roomy, nextLocal(t, local)).Time, 0)
 			assert.EqualValues(t, 2, g.Stats().Issued-before, "blocks start small again")
@@ -51,6 +52,7 @@ func TestLocalEndsWithItsGenerator(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lease := &fakeLease{span: time.Minute}
 		g := startCached(t, grant(lease.grant(1)), uid.CachedConfig{Layout: roomy})
+		take(t, g, 100, uid.Parts{}) // makes it busy, so that a handle gets a block
 		local := g.Local()
 		held := decompose(t, roomy, nextLocal(t, local))
 		require.NoError(t, g.Close())
@@ -84,7 +86,7 @@ func TestLocalWaitsAtMaxLead(t *testing.T) {
 }
 
 func TestCopiedLocalRepeatsNothing(t *testing.T) {
-	g := startCached(t, disposable(1), uid.CachedConfig{})
+	g := startCached(t, disposable(1), uid.CachedConfig{ScheduleInterval: -1}) // so it is never quiet
 	original := g.Local()
 	first := nextLocal(t, original)
 	var duplicate uid.Local
@@ -98,7 +100,7 @@ func TestCopiedLocalRepeatsNothing(t *testing.T) {
 
 func TestFailedCallsEarnALocalNoLargerBlock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := startCached(t, disposable(1), uid.CachedConfig{Layout: roomy, MaxLead: time.Millisecond})
+		g := startCached(t, disposable(1), uid.CachedConfig{Layout: roomy, MaxLead: time.Millisecond, ScheduleInterval: -1})
 		require.ErrorIs(t, g.Fill(t.Context(), make([]uid.ID, 1<<20)), uid.ErrMaxLead)
 		local := g.Local()
 		for range 12 {
@@ -106,6 +108,7 @@ func TestFailedCallsEarnALocalNoLargerBlock(t *testing.T) {
 			require.ErrorIs(t, err, uid.ErrMaxLead)
 		}
 		idle(time.Second)
+		next(t, g) // refills the ring
 		before := g.Stats().Issued
 		nextLocal(t, local)
 		assert.EqualValues(t, 2, g.Stats().Issued-before)

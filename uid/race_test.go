@@ -152,6 +152,18 @@ func TestRaceOfWaiters(t *testing.T) {
 	}
 }
 
+// With pauses between bursts, it keeps going from direct IDs to the ring and back.
+func TestRaceBetweenQuietAndBusy(t *testing.T) {
+	g := cachedKind.start(t, grant((&fakeLease{span: time.Minute}).grant(1)), uid.CachedConfig{Layout: uid.Milli()})
+	var all []uid.ID
+	for round := range testsize.Pick(100, 500) {
+		time.Sleep(time.Millisecond)
+		next(t, g)
+		all = append(all, hammer(t, g, 2+round%3, round%2, 4+round%50*4)...)
+	}
+	assert.IsIncreasing(t, all)
+}
+
 func TestCloseReleasesAboveEveryID(t *testing.T) {
 	for round := range testsize.Pick(40, 200) {
 		k, cfg := cachedKind, smallest()

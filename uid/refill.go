@@ -10,16 +10,10 @@ import (
 	"github.com/uidgen/uidgen/uid/internal/tickgate"
 )
 
-// The default schedule follows the layout's tick within these bounds.
-const (
-	minInterval = 10 * time.Millisecond
-	maxInterval = time.Second
-)
-
 // prime fills the ring before any caller can use it. If the worker ID's earlier holder left more
 // lead than MaxLead allows, prime waits up to MaxWait for the clock to catch up.
 func (g *CachedGenerator) prime(ctx context.Context) error {
-	g.mu.Lock()
+	g.lock()
 	defer g.mu.Unlock()
 	for deadline := time.Now().Add(g.maxWait); ; {
 		_, refusal := g.topUp()
@@ -34,7 +28,7 @@ func (g *CachedGenerator) prime(ctx context.Context) error {
 		case <-ctx.Done():
 		case <-time.After(min(time.Until(deadline), pollDelay(refusal))):
 		}
-		g.mu.Lock()
+		g.lock()
 		if err := ctx.Err(); err != nil {
 			return refusal.Interrupted(err)
 		}
@@ -50,18 +44,19 @@ func (g *CachedGenerator) prime(ctx context.Context) error {
 func (g *CachedGenerator) fillAhead() {
 	defer close(g.done)
 	schedule := time.Tick(g.cfg.ScheduleInterval) // nil, and so silent, unless positive
+	var timer <-chan time.Time
+	if g.timer != nil {
+		timer = g.timer.C
+	}
 	for {
-		if schedule == nil && g.cfg.ScheduleInterval == 0 {
-			schedule = time.After(g.untilTickStart())
-		}
 		select {
 		case <-g.manager.Closing():
 			return
+		case <-timer:
+			g.onTimer()
+			continue
 		case <-g.wake:
 		case <-schedule:
-			if g.cfg.ScheduleInterval == 0 {
-				schedule = nil
-			}
 		}
 		if g.refill() {
 			g.rejectPut()
@@ -69,30 +64,17 @@ func (g *CachedGenerator) fillAhead() {
 	}
 }
 
-func (g *CachedGenerator) renewed() { g.refill() }
-
 func (g *CachedGenerator) displaced() {
-	g.mu.Lock()
+	g.lock()
 	defer g.mu.Unlock()
 	g.ring.Skip(g.ring.Cap())
 	g.droppedBelow = g.ring.Last() + 1
 	g.topUp() // it makes each Local discard its block too
 }
 
-// untilTickStart returns the default schedule's next pause. That is about one interval, shortened
-// where possible so that the refill comes just as a tick starts.
-func (g *CachedGenerator) untilTickStart() time.Duration {
-	ticks, now := &g.packer.ticks, g.manager.Now()
-	interval := min(max(g.layout.tick(), minInterval), maxInterval)
-	if d := ticks.Start(ticks.At(now.Add(interval).UnixMilli())).Sub(now); d > 0 {
-		return max(d, time.Millisecond) // a clock that stands still must not make it spin
-	}
-	return interval
-}
-
 // refill tops the ring up and serves the queue. It reports whether the ring was full already.
 func (g *CachedGenerator) refill() (full bool) {
-	g.mu.Lock()
+	g.lock()
 	defer g.mu.Unlock()
 	full, _ = g.topUp()
 	g.serve()
@@ -110,22 +92,30 @@ func (g *CachedGenerator) draw(n int64) (run, tickgate.Refusal) {
 	}
 }
 
-// topUp drops the ticks that have passed or that came from a wrong clock, and puts in new ones.
-// It reports whether the ring was full already. The refusal has a reason only if the ring is
-// left empty. The lock is held.
+// topUp fills the ring. It adds one ring's worth at most, since fast callers could keep freeing
+// slots for ever.
 func (g *CachedGenerator) topUp() (full bool, refusal tickgate.Refusal) {
+	return g.topUpBy(1<<g.cfg.BoostPower, g.manager.Now())
+}
+
+// topUpBy drops the ticks that have passed or that came from a wrong clock, and puts in up to n
+// new ones. It reports whether the ring was full already. The refusal has a reason only if the
+// ring is left empty. The lock is held.
+func (g *CachedGenerator) topUpBy(n int, now time.Time) (full bool, refusal tickgate.Refusal) {
 	if g.gate.Closed() {
 		return false, tickgate.Refusal{Reason: tickgate.Closed}
 	}
-	now := g.manager.Now()
 	present := g.packer.ticks.At(now.UnixMilli())
+	if present != g.present && present > g.lentTick.Load() {
+		g.takes.Store(0)
+	}
+	g.present = present
 	g.dropPast(present)
 	g.dropJump(present)
 
 	full = g.ring.Full()
 	added := 0
-	// Add one ring's worth at most, since fast callers could keep freeing slots for ever.
-	for ; added < 1<<g.cfg.BoostPower && !g.ring.Full(); added++ {
+	for ; added < n && !g.ring.Full(); added++ {
 		if refusal = g.put(max(present, g.lowest), now); refusal.Reason != tickgate.None {
 			break
 		}
@@ -136,9 +126,10 @@ func (g *CachedGenerator) topUp() (full bool, refusal tickgate.Refusal) {
 
 	// Reserve by what callers have used, not by what the ring could hold.
 	wanted := refusal.Tick
+	g.usedTick = g.lastUsed()
 	if added > 0 || g.ring.Len() > 0 || refusal.Reason == tickgate.None {
-		refusal, wanted = tickgate.Refusal{}, g.lastUsed()+1
-		if g.startAtRandom {
+		refusal, wanted = tickgate.Refusal{}, g.usedTick+1
+		if g.startAtRandom && g.ring.Len() > 0 {
 			g.ring.Skip(g.packer.randomStart())
 			g.startAtRandom = false
 		}

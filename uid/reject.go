@@ -58,14 +58,14 @@ func (g *CachedGenerator) onTimeout(s tickgate.Refusal) error {
 // rejectPut calls RejectedPut, on the background filler. It sets inHandler meanwhile, so that
 // Close does not wait for the filler.
 func (g *CachedGenerator) rejectPut() {
-	g.mu.Lock()
+	g.lock()
 	g.rejectedPuts++
 	call := g.cfg.RejectedPut != nil && !g.gate.Closed()
 	g.inHandler = call
 	g.mu.Unlock()
 	if call {
 		g.cfg.RejectedPut(Rejection{ringbuffer.ErrFull, g.Stats()})
-		g.mu.Lock()
+		g.lock()
 		g.inHandler = false
 		g.mu.Unlock()
 	}

@@ -20,18 +20,18 @@ const maxUncheckedClaim = 4096
 // shards is 1 to half of a tick's IDs, and shard is 0 to shards-1. Other values give an
 // [ErrInvalidConfig].
 func (g *CachedGenerator) NextInShard(ctx context.Context, shard, shards int) (ID, error) {
-	return g.takeInShard(ctx, shard, shards, true)
+	return g.takeInShard(ctx, shard, shards)
 }
 
 // NextInShard is [DefaultGenerator.NextContext] for an ID with id % shards == shard; see
 // [CachedGenerator.NextInShard].
 func (g *DefaultGenerator) NextInShard(ctx context.Context, shard, shards int) (ID, error) {
-	return g.takeInShard(ctx, shard, shards, g.fresh())
+	return g.takeInShard(ctx, shard, shards)
 }
 
-// takeInShard tries the ring without the lock if fresh says that its ticks are current.
-// It takes the plain arguments, so that the cached NextInShard is small enough to be inlined.
-func (c *core) takeInShard(ctx context.Context, shard, shards int, fresh bool) (ID, error) {
+// takeInShard takes the plain arguments, so that the cached NextInShard is small enough to be
+// inlined.
+func (c *core) takeInShard(ctx context.Context, shard, shards int) (ID, error) {
 	s := sharding.New(shard, shards)
 	if err := s.Check(c.seqMask + 1); err != nil {
 		return 0, invalidConfig("%v", err)
@@ -39,15 +39,14 @@ func (c *core) takeInShard(ctx context.Context, shard, shards int, fresh bool) (
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	if fresh && s.Of <= maxUncheckedClaim && !c.queue.busy() {
+	if c.source.fresh() && s.Of <= maxUncheckedClaim && !c.queue.busy() {
 		// The loads and the claim must come in this order, as in take.
 		end, bias, pos := atomic.LoadUint64(&c.end), atomic.LoadInt64(&c.bias), c.ring.ClaimRun(s.Of)
 		if first := int64(pos) + bias; pos+uint64(s.Of) <= end {
 			return ID(first + s.Gap(first)), nil
 		}
 		if first, count := c.ring.ResolveRun(pos, s.Of); s.Gap(first) < count {
-			c.note(pos, first)
-			c.wakeIfLow()
+			c.note(pos, first, c.source.took(first, s.Of))
 			return ID(first + s.Gap(first)), nil
 		}
 	}

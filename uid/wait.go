@@ -49,7 +49,7 @@ func (c *core) takeOrWait(ctx context.Context, d demand) (run, error) {
 		return r, nil
 	}
 	defer func() {
-		c.mu.Lock()
+		c.lock()
 		defer c.mu.Unlock()
 		c.queue.leave(w)
 	}()
@@ -61,7 +61,7 @@ func (c *core) takeOrWait(ctx context.Context, d demand) (run, error) {
 
 // takeOrJoin returns either IDs or a place in the queue.
 func (c *core) takeOrJoin(d demand) (run, *waiter, waitState) {
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	if c.queue.busy() {
 		c.serve()
@@ -93,7 +93,7 @@ func (c *core) tryTake(d demand) (run, tickgate.Refusal) {
 }
 
 func (c *core) lockAndServe() {
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	c.serve()
 }
@@ -196,7 +196,7 @@ func (c *core) await(ctx context.Context, w *waiter, h waitState) error {
 
 // recheck serves the queue, and returns what w still waits for, if anything.
 func (c *core) recheck(w *waiter) waitState {
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	if c.serve(); w.place == nil {
 		return waitState{}

@@ -9,6 +9,8 @@ type mutant struct {
 
 const (
 	foreign = "outside the worker's runs"
+	twice   = "came twice"
+	stale   = "of a past tick"
 	late    = "came after Close"
 )
 
@@ -42,7 +44,7 @@ var mutants = []mutant{
 	{"claim before the loads", "default-tick", foreign, edit{"uid/fastpath.go",
 		"end, bias, pos := atomic.LoadUint64(&c.end), atomic.LoadInt64(&c.bias), c.ring.Claim()",
 		"pos, end, bias := c.ring.Claim(), atomic.LoadUint64(&c.end), atomic.LoadInt64(&c.bias)"}},
-	{"claim in two steps", "fast-path", "came twice", edit{"ringbuffer/ring.go",
+	{"claim in two steps", "fast-path", twice, edit{"ringbuffer/ring.go",
 		"return r.cursor.Add(1) - 1", "pos = r.cursor.Load(); r.cursor.Store(pos + 1); return pos"}},
 	{"release before the drain", "close", "does not cover", edit{"uid/core.go",
 		"c.ring.Skip(c.ring.Cap())", "defer c.ring.Skip(c.ring.Cap())"}},
@@ -50,4 +52,19 @@ var mutants = []mutant{
 		"c.ring.Skip(c.ring.Cap())", ""}},
 	{"no stale check", "close", late, edit{"uid/local.go",
 		" && int64(id) >= l.staleBelow.Load()", ""}},
+
+	{"a direct ID in two steps", "direct", twice, edit{"uid/direct.go",
+		"if d.last.CompareAndSwap(last, id)", "if d.last.Store(id); true"}},
+	{"the word opens before the drain", "direct-opens", twice, edit{"uid/direct.go",
+		"c.ring.Rewind()", "defer c.ring.Rewind()"}},
+	{"the word closes in two steps", "direct-closes", twice, edit{"uid/direct.go",
+		"last := c.direct.last.Swap(0)", "last := c.direct.last.Load(); c.direct.last.Store(0)"}},
+	{"a run resumes in two steps", "direct-closes", twice, edit{"ringbuffer/filler.go",
+		"r.cursor.CompareAndSwap(cursor, rest)", "r.advance(rest) || true"}},
+	{"direct IDs are not released", "direct-close", "does not cover", edit{"ringbuffer/filler.go",
+		"r.last, r.settled = last, rest", "r.settled = rest"}},
+	{"an old claim passes once busy", "quiet-to-busy", stale, edit{"uid/quiet.go",
+		" && (!ok || id >= g.staleBelow.Load())", ""}},
+	{"the timer's flag is cleared late", "busy-to-quiet", stale, edit{"uid/quiet.go",
+		"g.timing.Store(false)", "defer g.timing.Store(false)"}},
 }

@@ -22,8 +22,10 @@ var imports = strings.NewReplacer(`"sync"`, "sync "+standIn, `"sync/atomic"`, "a
 
 // Only the schedule's threads may take steps. So one of them does the background filler's
 // work, and a waiter serves the queue itself when its timeout passes.
-var noGoroutines = []edit{
-	{"uid/cached.go", "go g.fillAhead()", "close(g.done); sync.Background = g.refill"},
+var fittings = []edit{
+	{"uid/cached.go", "go g.fillAhead()", "close(g.done); sync.Background, sync.Timer, sync.TimerSet = g.refill, g.onTimer, false"},
+	{"uid/quiet.go", "g.timer.Reset(g.untilDrop())", "atomic.TimerSet = true"},
+	{"uid/quiet.go", "quietBits  = 6", "quietBits = 1"}, // the second take of a tick makes it busy
 	{"uid/wait.go", "c.lockAndServe)", "func() {})"},
 }
 
@@ -46,7 +48,7 @@ func build(t *testing.T, edits ...edit) string {
 			sources[file] = imports.Replace(read(file))
 		}
 	}
-	for _, e := range slices.Concat(noGoroutines, edits) {
+	for _, e := range slices.Concat(fittings, edits) {
 		if n := strings.Count(read(e.file), e.old); n != 1 {
 			t.Fatalf("%s has %q %d times; want once, so bring this edit up to date", e.file, e.old, n)
 		}

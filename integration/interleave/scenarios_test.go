@@ -3,7 +3,8 @@ package interleave
 // A scenario is a generator on a ring of two slots, and the threads that use it at once.
 type scenario struct {
 	name    string
-	cached  bool
+	cached  bool // it is never quiet, unless it is also timed
+	timed   bool // it has the system's clock and the default schedule
 	seqBits int  // 1 is the least; two shards need 2, and a Local's blocks 3. More would bring in chance.
 	before  []op // runs alone first
 	threads [][]op
@@ -39,6 +40,26 @@ var scenarios = []scenario{
 	{name: "close", cached: true, seqBits: 3,
 		before:  []op{fill, fill},
 		threads: [][]op{{next, inShard}, {local, local}, {shut}}},
+
+	// The first take of a later tick opens the word of direct IDs, and two more make the generator busy.
+	{name: "direct", cached: true, timed: true, seqBits: 3,
+		before:  []op{tick, next},
+		threads: [][]op{{next}, {next}, {tick, next}}},
+	{name: "direct-opens", cached: true, timed: true, seqBits: 2,
+		before:  []op{tick},
+		threads: [][]op{{next}, {next}, {local}}},
+	{name: "direct-closes", cached: true, timed: true, seqBits: 2,
+		before:  []op{tick, next, tick, next, tick, next, tick, next, tick, next},
+		threads: [][]op{{next}, {inShard}, {stats}}},
+	{name: "direct-close", cached: true, timed: true, seqBits: 2,
+		before:  []op{tick, next, tick},
+		threads: [][]op{{next}, {local}, {shut}}},
+	{name: "quiet-to-busy", cached: true, timed: true, seqBits: 3,
+		before:  []op{tick, stats},
+		threads: [][]op{{next}, {inShard, inShard}}},
+	{name: "busy-to-quiet", cached: true, timed: true, seqBits: 3,
+		before:  []op{next, next, tick},
+		threads: [][]op{{timer}, {fill, fill, local}, {next}}},
 
 	{name: "default-start", seqBits: 1,
 		threads: [][]op{{next}, {next}, {next}}},

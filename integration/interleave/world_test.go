@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/uidgen/uidgen/integration/interleave/sched"
-	"github.com/uidgen/uidgen/internal/holder"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -24,7 +23,9 @@ const (
 	fill    op = "Fill"        // three IDs
 	local   op = "Local.Next"  // on the thread's own handle
 	shut    op = "Close"
+	stats   op = "Stats" // it takes the lock
 	refill  op = "a background refill"
+	timer   op = "the timer fires, if it is set"
 
 	tick    op = "the clock moves on"
 	jump    op = "the clock jumps a minute ahead"
@@ -44,6 +45,9 @@ type world struct {
 	layout uid.Layout
 	skew   atomic.Int64 // of a cached generator's clock
 
+	handles []*uid.Local
+	onTime  bool // no ID may be of a past tick
+
 	ids             []uid.ID
 	newest          uid.ID // of those that were not a Local's
 	closing, closed bool
@@ -58,12 +62,21 @@ func (s scenario) run() {
 		panic(err)
 	}
 	w.thread(s.before)()
+	w.onTime = !s.cached || s.timed && !sched.TimerSet && !slices.Contains(slices.Concat(s.threads...), tick)
 	var threads []func()
 	for _, ops := range s.threads {
 		threads = append(threads, w.thread(ops))
 	}
 	sched.Go(threads...)
 
+	if s.timed { // whatever was lent, a timer must take it back
+		w.thread([]op{tick, tick, tick, timer})()
+		w.onTime = true
+		for _, handle := range w.handles {
+			w.take(new(uid.ID), one(handle.Next))
+		}
+		w.thread([]op{next})()
+	}
 	w.thread([]op{shut, next})()
 	for _, id := range w.ids {
 		if !w.parts(id).Time.Before(w.released) {
@@ -78,10 +91,11 @@ func (w *world) open(s scenario) (err error) {
 		w.gen, err = uid.NewDefault(context.Background(), w, uid.Config{Layout: w.layout, Logger: quiet, MaxWait: time.Millisecond})
 		return err
 	}
-	w.gen, err = uid.NewCached(context.Background(), w, uid.CachedConfig{
-		Layout: w.layout, Logger: quiet, BoostPower: 1, PaddingFactor: 25,
-		Now: func() time.Time { return time.Now().Add(time.Duration(w.skew.Load())) },
-	})
+	cfg := uid.CachedConfig{Layout: w.layout, Logger: quiet, BoostPower: 1, PaddingFactor: 25, MaxLead: 100 * 365 * 24 * time.Hour}
+	if !s.timed {
+		cfg.ScheduleInterval, cfg.Now = -1, func() time.Time { return time.Now().Add(time.Duration(w.skew.Load())) }
+	}
+	w.gen, err = uid.NewCached(context.Background(), w, cfg)
 	return err
 }
 
@@ -90,6 +104,9 @@ func (w *world) thread(ops []op) func() {
 		var handle *uid.Local
 		if cached, ok := w.gen.(*uid.CachedGenerator); ok {
 			handle = cached.Local()
+		}
+		if slices.Contains(ops, local) {
+			w.handles = append(w.handles, handle)
 		}
 		var own uid.ID // the thread's newest from its handle
 		for i, o := range ops {
@@ -110,6 +127,13 @@ func (w *world) thread(ops []op) func() {
 				w.close()
 			case refill:
 				sched.Background()
+			case stats:
+				w.gen.Stats()
+			case timer:
+				if sched.TimerSet {
+					sched.TimerSet = false
+					sched.Timer()
+				}
 			case tick:
 				time.Sleep(1250 * time.Millisecond)
 			case jump:
@@ -134,7 +158,7 @@ func (w *world) take(newest *uid.ID, call func() ([]uid.ID, error)) {
 		return
 	}
 	sched.Logf("returns %d", ids)
-	_, onTime := w.gen.(*uid.DefaultGenerator)
+	_, neverLeads := w.gen.(*uid.DefaultGenerator)
 	for _, id := range ids {
 		switch p := w.parts(id); {
 		case id <= 0 || p.Worker != 0:
@@ -145,9 +169,9 @@ func (w *world) take(newest *uid.ID, call func() ([]uid.ID, error)) {
 			sched.Failf("ID %d is out of order, after %d", id, previous)
 		case closed:
 			sched.Failf("ID %d came after Close", id)
-		case onTime && p.Time.After(time.Now()):
+		case neverLeads && p.Time.After(time.Now()):
 			sched.Failf("ID %d is ahead of the clock", id)
-		case onTime && began.Sub(p.Time) > 1100*time.Millisecond:
+		case w.onTime && began.Sub(p.Time) > 1100*time.Millisecond:
 			sched.Failf("ID %d is of a past tick", id)
 		}
 		w.ids, previous, *newest = append(w.ids, id), id, max(*newest, id)
@@ -190,9 +214,8 @@ func (w *world) parts(id uid.ID) uid.Parts {
 // The world is also the worker store. It reserves all of time at once, so that the generator's
 // renewer, which is no thread of the schedule, has nothing to do but the release.
 
-func (w *world) Assign(ctx context.Context, _ worker.Request) (worker.Grant, error) {
-	holder.From(ctx).Host.Store(new("here")) // looking it up would take longer than a run
-	return worker.Grant{ID: 0, Lease: w}, nil
+func (w *world) Assign(context.Context, worker.Request) (worker.Grant, error) {
+	return worker.Grant{ID: 0, Lease: w, Host: "here"}, nil // looking the host up would take longer than a run
 }
 
 func (w *world) Start() time.Time { return w.layout.Epoch }

@@ -25,6 +25,8 @@ func (c *cell[T]) CompareAndSwap(old, v T) bool {
 	return true
 }
 
+func (c *cell[T]) Swap(v T) (old T) { Step(); old, c.v = c.v, v; return logStep("swaps out", old) }
+
 type word[T int64 | uint64] struct{ cell[T] }
 
 func (w *word[T]) Add(n T) T { Step(); w.v += n; return logStep("adds, which makes", w.v) }
@@ -59,3 +61,9 @@ func OnceValue[T any](f func() T) func() T { return sync.OnceValue(f) }
 
 // Background is where the overlay leaves the work of a goroutine that it keeps from starting.
 var Background func() bool
+
+// Timer is where it leaves the work of a timer, and TimerSet says whether that would fire.
+var (
+	Timer    func()
+	TimerSet bool
+)

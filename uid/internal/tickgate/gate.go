@@ -11,7 +11,8 @@ package tickgate
 // Within one generator, Admit gives rising ticks, whatever happens to the clock or the worker
 // ID. The one exception is [Gate.Forget], which takes back ticks that were never used. Before
 // a generator calls Forget or Close, it empties its ring, so that it knows for certain which
-// tick it used last.
+// tick it used last. A quiet generator may also go on by itself to the window's [Gate.End], and
+// then calls Forget to say how far it got.
 //
 // Between generators, Admit gives only ticks of the current window. Two holders of a worker ID
 // never use the same tick, because of how renewer.go makes their windows:
@@ -107,8 +108,18 @@ func (g *Gate) Next() int64 { return g.next }
 // First returns the lowest tick of the current window.
 func (g *Gate) First() int64 { return g.manager.window.Load().first }
 
-// Forget takes back the ticks after lastUsed, so that they can be admitted again. The
-// caller guarantees that no ID of them was or will be issued.
+// End returns a tick before which the caller may use all ticks after an admitted one, under that
+// one's worker ID, without admitting each. It must not run ahead of the clock meanwhile, and must
+// tell Forget the last that it has used before it calls the gate again.
+func (g *Gate) End(admitted, worker int64) int64 {
+	if w := g.manager.window.Load(); w.worker == worker && w.first <= admitted {
+		return w.end
+	}
+	return 0
+}
+
+// Forget makes the tick after lastUsed the next to be admitted. The caller guarantees that
+// no ID of a later tick than lastUsed was or will be issued.
 func (g *Gate) Forget(lastUsed int64) { g.next = lastUsed + 1 }
 
 // Close stops admitting ticks, and starts the lease's release. lastUsed is the last tick that was
