@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen"
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/uid"
@@ -41,6 +42,16 @@ func newCached(b *testing.B, a worker.Assigner, cfg uid.CachedConfig) *uid.Cache
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, g.Close()) })
 	return g
+}
+
+// openStore returns the generator that uidgen.Open gives, with every default, on a new folder.
+func openStore(b *testing.B, l uid.Layout) *uid.CachedGenerator {
+	store := "file:" + b.TempDir()
+	require.NoError(b, uidgen.Init(b.Context(), store, uidgen.Setup{Layout: l}))
+	g, err := uidgen.Open(b.Context(), store, uid.CachedConfig{})
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, g.Close()) })
+	return g.CachedGenerator
 }
 
 func newDefault(b *testing.B, l uid.Layout) *uid.DefaultGenerator {

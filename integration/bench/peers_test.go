@@ -12,7 +12,7 @@ import (
 	"github.com/bwmarrin/snowflake"
 	"github.com/google/uuid"
 	"github.com/rs/xid"
-	"github.com/sony/sonyflake"
+	"github.com/sony/sonyflake/v2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/uid"
@@ -146,7 +146,7 @@ func openBwmarrin(b *testing.B, nodeBits, stepBits uint8) loop {
 }
 
 func openSonyflake(b *testing.B) loop {
-	flake, err := sonyflake.New(sonyflake.Settings{MachineID: func() (uint16, error) { return 1, nil }})
+	flake, err := sonyflake.New(sonyflake.Settings{MachineID: func() (int, error) { return 1, nil }})
 	require.NoError(b, err)
 	return func(n int) error {
 		for range n {
