@@ -49,8 +49,8 @@ var scenarios = []scenario{
 		before:  []op{tick},
 		threads: [][]op{{next}, {next}, {local}}},
 	{name: "direct-closes", cached: true, timed: true, seqBits: 2,
-		before:  []op{tick, next, tick, next, tick, next, tick, next, tick, next},
-		threads: [][]op{{next}, {inShard}, {stats}}},
+		before:  []op{tick, next, tick, next, tick, next, tick, next, tick, next}, // four claims on the empty ring end a turn
+		threads: [][]op{{next}, {next}, {stats}}},
 	{name: "direct-close", cached: true, timed: true, seqBits: 2,
 		before:  []op{tick, next, tick},
 		threads: [][]op{{next}, {local}, {shut}}},
