@@ -25,7 +25,6 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
-	"github.com/uidgen/uidgen/worker"
 )
 
 const (
@@ -58,6 +57,7 @@ type version struct {
 // A deploy is a store that both versions use. When its test ends, no ID may have come twice.
 type deploy struct {
 	t               *testing.T
+	address         string
 	released, today version
 	ids             idlog.Log
 	starts          atomic.Int64
@@ -66,7 +66,8 @@ type deploy struct {
 func newDeploy(t *testing.T, address string) *deploy {
 	program, err := buildRelease()
 	require.NoError(t, err)
-	d := &deploy{t: t, released: version{clitest.OnStore(t, address), "released"}, today: version{clitest.OnStore(t, address), "today"}}
+	d := &deploy{t: t, address: address}
+	d.released, d.today = version{clitest.OnStore(t, address), "released"}, version{clitest.OnStore(t, address), "today"}
 	d.released.Program = program
 	t.Cleanup(func() { d.ids.Check(t) })
 	return d
@@ -138,7 +139,7 @@ func (d *deploy) next(v version, end ending) uid.ID {
 		if len(ids) >= batch {
 			return ids[0]
 		}
-		assert.Contains(d.t, stderr, worker.ErrExhausted.Error(), "%s failed", v.name)
+		assert.Contains(d.t, stderr, "no worker ID is available", "%s failed", v.name)
 		assert.True(d.t, time.Now().Before(limit), "%s gets no worker ID: %s", v.name, stderr)
 	}
 	return 0

@@ -4,6 +4,8 @@ package compat
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/poll"
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -43,7 +46,10 @@ func TestDeployAtOnce(t *testing.T) {
 		was, is := list(d.t, d.released.Shell), list(d.t, d.today.Shell)
 		assert.Equal(d.t, idRange{1, 3}, was.Range)
 		assert.Equal(d.t, idRange{1, 3}, is.Range)
-		assert.Zero(d.t, is.Floor, "a holder took the other version's write for a loss of data")
+		// In a full folder the last release takes a worker ID that is held, and its holder raises the floor.
+		if !strings.HasPrefix(d.address, "file:") {
+			assert.Zero(d.t, is.Floor, "a holder took the other version's write for a loss of data")
+		}
 	})
 }
 
@@ -70,6 +76,29 @@ func TestDeployObeysARetirement(t *testing.T) {
 		}
 		assert.Equal(d.t, "retired", list(d.t, reader.Shell).record(retired).State)
 	})
+}
+
+// In a folder, the last release does not read today's leases, and keeps a worker ID's lock for as
+// long as it runs. So it can take a worker ID from today's holder, which must then move.
+func TestDeployInAFolderMovesOnFromALock(t *testing.T) {
+	testsize.LongOnly(t)
+	t.Parallel()
+	d := newDeploy(t, "file:"+t.TempDir())
+	d.today.init(2)
+	service, draw := d.serve(d.today, "")
+	taken := partsOf(t, draw(1)).Worker
+	require.NoError(t, service.Cmd.Process.Signal(syscall.SIGSTOP))
+	poll.Until(t, "its reservation has passed", func() bool {
+		time.Sleep(time.Second)
+		return list(t, d.today.Shell).record(taken).ReservedUntil.Before(time.Now())
+	})
+	_, drawReleased := d.serve(d.released, "")
+	require.Equal(t, taken, partsOf(t, drawReleased(16)).Worker)
+
+	require.NoError(t, service.Cmd.Process.Signal(syscall.SIGCONT))
+	poll.Until(t, "today's service issues again", func() bool { return service.Get("/").Status == http.StatusOK })
+	assert.NotEqual(t, taken, partsOf(t, draw(16)).Worker)
+	assert.Zero(t, list(t, d.today.Shell).Floor)
 }
 
 func TestDeployRefusesDisposableStarts(t *testing.T) {
