@@ -1,6 +1,7 @@
 package address
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,37 +12,67 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxSecretFile = 64 << 10
-
-// ReadFile reads the address that a file holds.
+// ReadFile reads the address that a file holds. The pool of [Address.OpenDB] reads the file again
+// for each new connection, unless it is a pipe.
 func ReadFile(path string) (Address, error) {
-	text, err := readSecret(path, "store's address")
-	if err != nil {
-		return Address{}, err
+	text, err := readLine(path)
+	if err != nil && strings.ContainsAny(path, "@=") { // it may be the address itself
+		return Address{}, fmt.Errorf("%w; want the name of a file, and the store's address in it", err)
+	} else if err != nil {
+		return Address{}, fmt.Errorf("%s: %w; want the store's address in it", path, err)
 	}
-	return Parse(text)
+	a, err := Parse(text)
+	if a.db != nil && !isPipe(path) {
+		a.db.reread = func() (Address, error) { return ReadFile(path) }
+	}
+	return a, err
 }
 
-// readSecret returns the one line of a file.
-func readSecret(path, noun string) (string, error) {
+// readPassword returns the password of x-password-file, or "" if there is no such option.
+func readPassword(opts options, hasPassword bool) (string, error) {
+	path := opts.get("x-password-file")
+	switch {
+	case path == "":
+		return "", nil
+	case hasPassword:
+		return "", errors.New("the address has both a password and x-password-file; keep one")
+	case isPipe(path):
+		return "", errors.New("x-password-file names a pipe; want a file, since each new connection reads it")
+	}
+	password, err := readLine(path)
+	if err != nil {
+		return "", fmt.Errorf("x-password-file: %w; want the name of a file, and the password in it", err)
+	}
+	return password, nil
+}
+
+// isPipe reports whether path can be read only once, as a pipe or a terminal can.
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// readLine returns the one line of a file, without the spaces around it.
+func readLine(path string) (string, error) {
 	f, err := os.Open(path)
-	if err != nil && strings.ContainsAny(path, "@=") { // it may be the secret itself
-		return "", fmt.Errorf("%w; want the name of a file, and the %s in it", errors.Unwrap(err), noun)
-	} else if err != nil {
-		return "", err
+	if err != nil {
+		return "", withoutPath(err)
 	}
 	defer func() { _ = f.Close() }()
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxSecretFile+1))
-	switch text := strings.TrimSpace(string(content)); {
+	content, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxSize+1))
+	switch line := strings.TrimSpace(string(content)); {
 	case err != nil:
-		return "", err
-	case len(content) > maxSecretFile:
-		return "", fmt.Errorf("%s is larger than 64 KiB; want only the %s in it", path, noun)
-	case text == "":
-		return "", fmt.Errorf("%s is blank, as a missing secret leaves it; want the %s in it", path, noun)
-	case strings.ContainsAny(text, "\r\n"):
-		return "", fmt.Errorf("%s has several lines; want only the %s in it", path, noun)
+		return "", withoutPath(err)
+	case len(content) > maxSize:
+		return "", errors.New("the file is larger than 64 KiB")
+	case line == "":
+		return "", errors.New("the file is blank, as a missing secret leaves it")
+	case strings.ContainsAny(line, "\r\n"):
+		return "", errors.New("the file has several lines")
 	default:
-		return text, nil
+		return line, nil
 	}
 }
+
+// withoutPath drops the file's name from an error, since a secret is often given in its place.
+func withoutPath(err error) error { return cmp.Or(errors.Unwrap(err), err) }
