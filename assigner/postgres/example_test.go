@@ -7,28 +7,27 @@ import (
 	"log"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/uid"
 )
 
-// The program also imports a driver, here _ "github.com/jackc/pgx/v5/stdlib".
+// The store was set up once, with "uidgen init". The program also imports a driver, here _ "github.com/jackc/pgx/v5/stdlib".
 func Example() {
 	ctx := context.Background()
-	db, err := sql.Open("pgx", os.Getenv("UIDGEN_DSN")) // a pool for worker IDs alone
+	db, err := sql.Open("pgx", os.Getenv("DATABASE_URL")) // a pool for worker IDs alone
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer func() { _ = db.Close() }()
-	if err := postgres.Apply(ctx, db); err != nil {
-		log.Fatal(err)
-	}
+	db.SetConnMaxLifetime(20 * time.Second) // so that it follows a failover
 
 	workers, err := postgres.New(db, postgres.Config{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	gen, err := uid.NewCached(ctx, workers, uid.CachedConfig{Layout: uid.Wide()})
+	gen, err := uid.NewCached(ctx, workers, uid.CachedConfig{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -7,10 +7,10 @@
 // pgx and lib/pq, and imports none. It needs no particular isolation level, and works through
 // PgBouncer in transaction mode.
 //
-// Each write is durable, whatever synchronous_commit says. A server or a table that could
-// still forget a write is refused: fsync=off, a standby, a view, and a table that is
-// unlogged, temporary or without its primary key. A failover to an asynchronous standby
-// can lose writes too, and so can a restore. Run the command "uidgen recover" after either.
+// Each write is durable, whatever synchronous_commit says. A table that could still forget or
+// misplace a write is refused: a view, and one that is unlogged, temporary or without its primary
+// key. A restore, a failover or a crash of the server opens a quarantine, which package
+// [github.com/uidgen/uidgen/worker/lease] describes, and needs no operator.
 package postgres
 
 import (
@@ -42,20 +42,22 @@ type Config struct {
 	Host string `json:"host" yaml:"host"`
 	Port string `json:"port" yaml:"port"`
 
-	// AllowUnsafeFlush accepts a server with fsync=off, where a power cut can repeat IDs.
-	// Neon needs it: it reports that setting, and is durable by other means.
+	// AllowUnsafeFlush accepts fsync=off even on a server that does not say when it has restarted,
+	// where no quarantine follows a power cut. Any other server needs no such permission.
 	AllowUnsafeFlush bool `json:"allowUnsafeFlush" yaml:"allowUnsafeFlush"`
 
-	// Logger receives warnings. The default is [slog.Default].
+	// Logger gets the lines that belong to no generator. The default is [slog.Default].
 	Logger *slog.Logger `json:"-" yaml:"-"`
 }
 
 // New returns an assigner that leases worker IDs from a table in db. It checks cfg, and
-// does not contact the database.
+// does not contact the database. Set the store up once, with [lease.Assigner.Init] or the command
+// "uidgen init".
 //
 // The role needs SELECT, INSERT and UPDATE on the table. Give db to nothing else, so that
 // renewals never wait behind the application's queries, and keep it open until the
-// generators are closed.
+// generators are closed. Set its [sql.DB.SetConnMaxLifetime] to a third of the TTL, so that it
+// leaves an old primary that still answers.
 func New(db *sql.DB, cfg Config) (*lease.Assigner, error) {
 	store, err := pgstore.New(db, pgstore.Config{Table: cfg.Table, AllowUnsafeFlush: cfg.AllowUnsafeFlush, Logger: cfg.Logger})
 	if err != nil {
@@ -65,7 +67,8 @@ func New(db *sql.DB, cfg Config) (*lease.Assigner, error) {
 }
 
 // Apply creates the table worker_node_lease if it is missing, which needs CREATE on the
-// schema. It never drops or alters a table, and every process may call it at its start.
+// schema. It never drops or alters a table. It does not set the store up, and
+// [lease.Assigner.Init] creates the table too, so only a program that runs its migrations apart needs it.
 func Apply(ctx context.Context, db *sql.DB) error { return ApplyNamed(ctx, db, "") }
 
 // ApplyNamed is [Apply] for the table that [Config.Table] names. An empty name means the

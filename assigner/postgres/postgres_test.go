@@ -18,12 +18,10 @@ import (
 
 func TestBadConfigs(t *testing.T) {
 	for want, cfg := range map[string]postgres.Config{
-		"Table":   {Table: strings.Repeat("x", 64)},
-		"TTL":     {TTL: 60},
-		"FirstID": {FirstID: -1},
-		"Count":   {Count: -1},
-		"Host":    {Host: "a\x00"},
-		"Port":    {Port: strings.Repeat("1", 65)},
+		"Table": {Table: strings.Repeat("x", 64)},
+		"TTL":   {TTL: 60},
+		"Host":  {Host: "a\x00"},
+		"Port":  {Port: strings.Repeat("1", 65)},
 	} {
 		_, err := postgres.New(new(sql.DB), cfg)
 		assert.ErrorContains(t, err, want)
@@ -38,11 +36,9 @@ func TestBadConfigs(t *testing.T) {
 
 func TestConfigFromJSON(t *testing.T) {
 	var cfg postgres.Config
-	require.NoError(t, json.Unmarshal([]byte(`{"table":"a.b","ttl":1000000000,"firstID":2,"count":3,
-		"notBefore":"2030-01-02T00:00:00Z","host":"h","port":"p","allowUnsafeFlush":true}`), &cfg))
+	require.NoError(t, json.Unmarshal([]byte(`{"table":"a.b","ttl":1000000000,"host":"h","port":"p","allowUnsafeFlush":true}`), &cfg))
 	assert.Equal(t, postgres.Config{
-		Table: "a.b", TTL: time.Second, FirstID: 2, Count: 3, NotBefore: time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC),
-		Host: "h", Port: "p", AllowUnsafeFlush: true,
+		Table: "a.b", TTL: time.Second, Host: "h", Port: "p", AllowUnsafeFlush: true,
 	}, cfg)
 }
 

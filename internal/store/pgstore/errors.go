@@ -16,22 +16,21 @@ var errNilDB = errors.New(`db is nil; open one with sql.Open("pgx", dsn), or wit
 
 // hints has the way out of errors that have only one, by SQLSTATE.
 var hints = map[string]string{
-	"25006": "the session is read-only; point the DSN at the primary, with default_transaction_read_only off",
+	"25006": "the session is read-only; give the address of the primary, with default_transaction_read_only off",
 	"26000": preparedHint,
-	"28P01": "check the user and the password in the DSN",
-	"3D000": "create the database, or correct its name in the DSN",
-	"3F000": "create the schema, or name one that exists, in Table or in search_path",
+	"28P01": "check the user and the password in the address",
+	"3D000": "create the database, or correct its name in the address",
+	"3F000": "create the schema, or name one that exists, in x-lease-table, Table or search_path",
 	"42501": "leases need USAGE on the schema and SELECT, INSERT and UPDATE on the table; creating the table needs CREATE on the schema",
 	"42703": "compare the table with `uidgen schema --dialect postgres`",
 	"42704": optionHint,
-	"42P01": "the table was dropped or renamed while in use; a new one would repeat IDs, so run `uidgen recover`",
 	"42P05": preparedHint,
 }
 
 const preparedHint = "the driver's prepared statements do not match the session's; " +
 	"if a pooler shares sessions, give pgx default_query_exec_mode=exec in the DSN"
 
-const optionHint = "the driver sends an option that it does not know to the server, so remove any of another driver's from the DSN; " +
+const optionHint = "the driver sends an option that it does not know to the server, so remove any of another driver's from the address; " +
 	"use search_path in place of schema, and open a pgxpool's DSN with stdlib.OpenDB(*pool.Config().ConnConfig)"
 
 // sqlState returns the code of a server's error, or "" for any other error.
@@ -56,11 +55,13 @@ func explain(err error) error {
 	case state == "42501" && strings.Contains(err.Error(), "row-level security"):
 		err = fmt.Errorf("%w; %s", err, policyHint)
 	case state == "08P01" && strings.Contains(err.Error(), "unsupported startup parameter"): // PgBouncer's 42704
-		return lease.Permanent(fmt.Errorf("%w; remove that option from the DSN, since the pooler does not take it", err))
+		return lease.Permanent(fmt.Errorf("%w; remove that option from the address, since the pooler does not take it", err))
+	case state == "42P01":
+		err = fmt.Errorf("%w; it was dropped or renamed while in use: %w", err, errNoTable)
 	case hint != "":
 		err = fmt.Errorf("%w; %s", err, hint)
 	case op != nil && op.Op == "dial":
-		err = fmt.Errorf("%w; check that the server runs and that the DSN has its address", err)
+		err = fmt.Errorf("%w; check that the server runs and that the address has its host and port", err)
 	}
 	switch state[:min(len(state), 2)] {
 	case "0A", // not supported

@@ -20,7 +20,7 @@ const (
 	notATable hazard = "not a table"
 	unlogged  hazard = "unlogged"
 	noKey     hazard = "no key"
-	noFsync   hazard = "no fsync" // comes last in hazardSQL, since it can be allowed
+	noFsync   hazard = "no fsync" // comes last in hazardSQL, since it is usually allowed
 )
 
 // hazardSQL returns an expression for the first hazard of the server or of t.
@@ -46,7 +46,7 @@ type inspection struct {
 	clockMicro int64
 }
 
-// inspect refuses only what makes reads useless: a standby, or a table whose rows are hidden.
+// inspect refuses only what makes reads useless: a table whose rows are hidden.
 func (s *Store) inspect(ctx context.Context, conn *sql.Conn) (inspection, error) {
 	t, err := s.locate(ctx, conn)
 	if err != nil {
@@ -62,15 +62,12 @@ func (s *Store) inspect(ctx context.Context, conn *sql.Conn) (inspection, error)
 		return inspection{}, err
 	}
 	found := rows[0]
-	if found.hazard == standby {
-		// Not permanent: after a failover, a new connection may reach the primary.
-		return found, errors.New("the server is a standby; point the DSN at the primary")
-	}
 	s.clock.Compare(s.log, asked, time.UnixMicro(found.clockMicro))
 	return found, s.admitRead(found)
 }
 
-const fsyncOff = "the PostgreSQL server has fsync=off, so a power cut can repeat IDs, unless it is durable by other means, as Neon is"
+// errStandby is not permanent: after a failover, a new connection may reach the primary.
+var errStandby = errors.New("the server is a standby; give the address of the primary")
 
 // admitWrite refuses a server or a table that could forget a commit, hold an ID twice,
 // or never be renewed.
@@ -80,19 +77,20 @@ func (s *Store) admitWrite(found inspection) error {
 		return found.blocked("no policy lets this role update")
 	}
 	switch found.hazard {
+	case standby:
+		return errStandby
 	case notATable:
 		return refuse("%s is a view, or a foreign or partitioned table, whose storage cannot be checked; name a plain table")
 	case unlogged:
-		return refuse("the table is unlogged, so a crash empties it and IDs repeat; run ALTER TABLE %s SET LOGGED")
+		return refuse("the table is unlogged, so a crash or a failover empties it; run ALTER TABLE %s SET LOGGED")
 	case noKey:
 		return refuse("%s needs a primary key on worker_id alone, not deferrable, or two processes can hold one worker ID; " +
 			"add PRIMARY KEY (worker_id)")
 	case noFsync:
-		if !s.allowUnsafeFlush {
-			return lease.Permanent(errors.New(fsyncOff + "; turn it on, or accept it with AllowUnsafeFlush (--allow-unsafe-flush)"))
-		}
-		if !s.warnedOfFsync.Swap(true) {
-			s.log.Warn("assigner: " + fsyncOff)
+		// A power cut ends in a restart, which opens a quarantine wherever it can be seen.
+		if s.noIncarnation.Load() && !s.allowUnsafeFlush {
+			return lease.Permanent(errors.New("the server has fsync=off and does not say when it has restarted, so a power cut can repeat IDs; " +
+				"turn fsync on, or, if the server is durable by other means, add x-allow-unsafe-flush=true to the address or set AllowUnsafeFlush"))
 		}
 	}
 	return nil

@@ -52,7 +52,7 @@ func (s *Store) admitRead(found inspection) error {
 		return found.blocked("no policy lets this role select")
 	}
 	if found.policies.conditional() && !s.warnedOfPolicy.Swap(true) {
-		s.log.Warn("assigner: a row-level security policy has a condition; leases that it hides can be neither listed nor taken",
+		s.log.Warn("postgres: a row-level security policy has a condition; leases that it hides can be neither listed nor taken",
 			"table", found.table.String())
 	}
 	return nil

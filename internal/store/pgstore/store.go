@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/uidgen/uidgen/internal/call"
 	"github.com/uidgen/uidgen/internal/safelog"
 	"github.com/uidgen/uidgen/internal/sqlconn"
 	"github.com/uidgen/uidgen/worker/lease"
@@ -32,7 +33,7 @@ const format = 1
 const forceDurable = `set_config('synchronous_commit',
 	CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true) <> ''`
 
-// People may retire a worker ID by hand, with an expiry of 'infinity'. The row then counts as held, even
+// A worker ID may have been retired by hand, with an expiry of 'infinity'. The row then counts as held, even
 // with no token. Its expiry is shown within the years that an integer and JSON can carry.
 const (
 	shownToken  = `CASE WHEN token = '' AND expires_at = 'infinity' AND worker_id >= 0 THEN 'retired' ELSE token END`
@@ -55,7 +56,8 @@ type Store struct {
 
 	located        atomic.Pointer[table] // with its schema; set once
 	clock          lease.ClockCheck
-	warnedOfFsync  atomic.Bool
+	isWriter       atomic.Bool // Swap has been called
+	noIncarnation  atomic.Bool // the server has declined to give one
 	warnedOfPolicy atomic.Bool
 }
 
@@ -78,20 +80,40 @@ func (s *Store) String() string { return "PostgreSQL table " + s.table.String() 
 func (s *Store) List(ctx context.Context, first, last int64, limit int) ([]lease.Record, error) {
 	return session(ctx, s.db, func(conn *sql.Conn) ([]lease.Record, error) {
 		found, err := s.inspect(ctx, conn)
-		if err != nil {
+		q := listing{found.table, first, last, limit}
+		switch {
+		case err != nil:
 			return nil, err
+		case found.hazard != standby && first <= lease.LayoutID:
+			return s.listWithIncarnation(ctx, conn, q)
+		case found.hazard == standby && (last != lease.LayoutID || s.isWriter.Load()):
+			// A standby serves those who only want the layout. A start reads the layout record again
+			// after its claim, and must then see the floor and the incarnation of the primary.
+			return nil, errStandby
 		}
-		return sqlconn.Query(ctx, conn, scanRecord, fmt.Sprintf(`
-			SELECT format, worker_id, layout, %s, reserved_until_ms, host_name, port, version,
-				%s, expires_at <= clock_timestamp()
-			FROM ONLY %s WHERE worker_id BETWEEN %d AND %d ORDER BY worker_id LIMIT %d`,
-			shownToken, unixMicro(shownExpiry), found.table.quoted(), first, last, limit))
+		return q.run(ctx, conn, "''")
 	})
+}
+
+// A listing is a query for records.
+type listing struct {
+	table       table
+	first, last int64
+	limit       int
+}
+
+// run takes each record's incarnation from an SQL expression.
+func (q listing) run(ctx context.Context, conn *sql.Conn, incarnation string) ([]lease.Record, error) {
+	return sqlconn.Query(ctx, conn, scanRecord, fmt.Sprintf(`
+		SELECT format, worker_id, layout, %s, reserved_until_ms, host_name, port, version,
+			%s, expires_at <= clock_timestamp(), %s
+		FROM ONLY %s WHERE worker_id BETWEEN %d AND %d ORDER BY worker_id LIMIT %d`,
+		shownToken, unixMicro(shownExpiry), incarnation, q.table.quoted(), q.first, q.last, q.limit))
 }
 
 func scanRecord(rows *sql.Rows) (r lease.Record, err error) {
 	var rowFormat, expiresMicro int64
-	err = rows.Scan(&rowFormat, &r.ID, &r.Layout, &r.Token, &r.ReservedUntilMs, &r.Host, &r.Port, &r.Version, &expiresMicro, &r.Expired)
+	err = rows.Scan(&rowFormat, &r.ID, &r.Layout, &r.Token, &r.ReservedUntilMs, &r.Host, &r.Port, &r.Version, &expiresMicro, &r.Expired, &r.Incarnation)
 	r.Expires = time.UnixMicro(expiresMicro).UTC()
 	if err == nil && rowFormat != format {
 		err = lease.Permanent(fmt.Errorf("row %d has format %d, and this program reads only format %d; upgrade uidgen", r.ID, rowFormat, format))
@@ -101,6 +123,7 @@ func scanRecord(rows *sql.Rows) (r lease.Record, err error) {
 
 // Swap implements [lease.Store].
 func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Duration) (string, error) {
+	s.isWriter.Store(true)
 	next.Version = rand.Text() // a counter would repeat after a restore
 	written, err := session(ctx, s.db, func(conn *sql.Conn) (int64, error) {
 		found, err := s.inspect(ctx, conn)
@@ -110,7 +133,7 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 		if err != nil {
 			return 0, err
 		}
-		written, err := exec(ctx, conn, swapSQL(found, old, next, ttl))
+		written, err := exec(ctx, conn, lockTimeoutSQL(ctx)+swapSQL(found, old, next, ttl))
 		if err == nil && written == 0 {
 			err = found.checkEnded(ctx, conn)
 		}
@@ -126,6 +149,18 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 		return "", lease.ErrConflict
 	}
 	return next.Version, nil
+}
+
+// lockTimeoutSQL returns a prefix that ends a statement's wait for a lock at ctx's deadline. A driver
+// cancels the statement then, but its request is lost if the process exits. The write would keep its
+// connection for as long as the lock lasts, and then claim a worker ID for nobody.
+func lockTimeoutSQL(ctx context.Context) string {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return ""
+	}
+	// One message is one transaction, so the setting ends with the write. 0 would mean no limit.
+	return fmt.Sprintf("SET LOCAL lock_timeout = %d; ", min(max(time.Until(deadline), 0), call.Timeout).Milliseconds()+1)
 }
 
 // swapSQL returns the statement that writes r in place of old.

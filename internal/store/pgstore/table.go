@@ -27,7 +27,7 @@ var tablePattern = regexp.MustCompile(`^(?:` + identifier + `\.)?` + identifier 
 func parseTable(text string) (table, error) {
 	parts := tablePattern.FindStringSubmatch(strings.TrimSpace(cmp.Or(text, defaultTable)))
 	if parts == nil {
-		return table{}, fmt.Errorf("the Table is %q; want name or schema.name, each of 1 to 63 letters, digits, _, $ or -", text)
+		return table{}, fmt.Errorf("the table's name (x-lease-table, or Table) is %q; want name or schema.name, each of 1 to 63 letters, digits, _, $ or -", text)
 	}
 	exact := func(s string) string {
 		if strings.HasPrefix(s, `"`) {
@@ -59,7 +59,7 @@ func (t table) join(spell func(string) string) string {
 
 func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-var errNoTable = fmt.Errorf("%w; create it with `uidgen init`, postgres.Apply, postgres.ApplyNamed or `uidgen schema --apply`", lease.ErrNotCreated)
+var errNoTable = fmt.Errorf("%w; run `uidgen init`, or `uidgen recover` if the table was dropped", lease.ErrNotCreated)
 
 // locate returns the store's table with its schema. It looks only once, so that a later
 // change of search_path cannot move a process to another table.
@@ -111,7 +111,7 @@ func (t table) find(ctx context.Context, conn *sql.Conn) (table, error) {
 // then use two tables, and issue the same IDs. So unless the DSN chooses the path, such a
 // name must be the only one of its kind in the database.
 func (t table) choose(namesakes []namesake) (table, error) {
-	const wayOut = "set Table to the one that all processes share, with its schema"
+	const wayOut = "name the one that all processes share, with its schema, in x-lease-table or Table"
 	var meant table
 	var rivals []string
 	for _, n := range namesakes {
