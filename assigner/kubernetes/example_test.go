@@ -7,6 +7,7 @@ import (
 
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // In a pod, the zero Config uses the pod's cluster, namespace and service account.
@@ -15,7 +16,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	gen, err := uid.NewCached(context.Background(), workers, uid.CachedConfig{Layout: uid.Wide()})
+	gen, err := uid.NewCached(context.Background(), workers, uid.CachedConfig{})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -23,18 +24,13 @@ func Example() {
 	fmt.Println(gen.Next())
 }
 
-// Outside the cluster, kubectl proxy can supply the credentials.
+// Outside the cluster, kubectl proxy can supply the credentials, here to set the store up.
 func ExampleNew_kubectlProxy() {
 	workers, err := kubernetes.New(kubernetes.Config{Server: "http://127.0.0.1:8001", Namespace: "ids"})
 	if err != nil {
 		log.Fatal(err)
 	}
-	layout, records, err := workers.List(context.Background())
-	if err != nil {
+	if err := workers.Init(context.Background(), lease.Setup{}); err != nil {
 		log.Fatal(err)
-	}
-	fmt.Println("layout:", layout)
-	for _, r := range records {
-		fmt.Println(r.ID, r.Host, r.Held())
 	}
 }

@@ -65,7 +65,7 @@ type Config struct {
 }
 
 // New returns an assigner of the worker IDs that cfg describes. It checks cfg, and does not
-// call the API server.
+// call the API server. Set the store up once, with [lease.Assigner.Init] or the command "uidgen init".
 func New(cfg Config) (*lease.Assigner, error) {
 	store, err := kubestore.New(kubestore.Config{
 		Name: cfg.Name, Namespace: cfg.Namespace,

@@ -32,11 +32,9 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		`{"server":"https://me:hunter2@127.0.0.1"}`:  "no user, password",
 		`{"server":"https://me:hunter2%@127.0.0.1"}`: "no user, password",
 		`{"server":"https://127.0.0.1?key=hunter2"}`: "want a URL",
-		`{"ttl":60}`:     "TTL is 60ns",
-		`{"firstID":-1}`: "FirstID is -1",
-		`{"count":-1}`:   "Count is -1",
-		`{"host":"é"}`:   "Host is",
-		`{"port":"é"}`:   "Port is",
+		`{"ttl":60}`:   "TTL is 60ns",
+		`{"host":"é"}`: "Host is",
+		`{"port":"é"}`: "Port is",
 	} {
 		var cfg kubernetes.Config
 		require.NoError(t, json.Unmarshal([]byte(good), &cfg))

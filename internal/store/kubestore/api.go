@@ -93,7 +93,7 @@ func call[T answer](ctx context.Context, a *api, verb, method, target string, o 
 	case got.status != http.StatusOK && got.status != http.StatusCreated:
 		return result, a.explain(verb, got)
 	case json.Unmarshal(got.body, &result) != nil || !result.genuine():
-		return result, lease.Permanent(fmt.Errorf("the answer of %s is not about Leases; check that Server is a Kubernetes API server", a.leases.Host))
+		return result, lease.Permanent(fmt.Errorf("the answer of %s is not about Leases; check that the URL is that of a Kubernetes API server", a.leases.Host))
 	}
 	// Only now, since an error may be a gateway's, with another clock.
 	if date, err := http.ParseTime(got.header.Get("Date")); err == nil {

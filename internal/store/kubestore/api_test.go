@@ -58,7 +58,7 @@ func TestAClockFarFromTheServersIsLogged(t *testing.T) {
 func TestOnlyLastingErrorsArePermanent(t *testing.T) {
 	for status, permanent := range map[int]bool{
 		408: false, 410: false, 429: false, 500: false, 502: false, 503: false, 504: false,
-		202: true, 400: true, 401: true, 403: true, 413: true, 422: true,
+		202: true, 400: true, 401: false, 403: true, 413: true, 422: true,
 	} {
 		s := answering(t, status, `{"message":"the cause"}`)
 		_, listErr := s.List(t.Context(), 0, 1, 1)
@@ -89,9 +89,9 @@ func TestAnotherServersSuccessIsNoSuccess(t *testing.T) {
 	for _, body := range []string{"", "<html>Sign in</html>", "null", "{}", "[]", `{"kind":"Status"}`} {
 		s := answering(t, http.StatusOK, body)
 		_, err := s.List(t.Context(), 0, 1, 1)
-		assert.ErrorContains(t, err, "check that Server is", body)
+		assert.ErrorContains(t, err, "check that the URL is", body)
 		_, err = s.Swap(t.Context(), existing, lease.Record{}, time.Minute)
-		assert.ErrorContains(t, err, "check that Server is", body)
+		assert.ErrorContains(t, err, "check that the URL is", body)
 	}
 }
 

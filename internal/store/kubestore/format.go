@@ -118,7 +118,7 @@ func (s space) decode(o object) (lease.Record, error) {
 	case !named:
 		fault = fmt.Sprintf("has the label %s=%s, but not the name of one of this ID space's Leases; remove the label", spaceLabel, s)
 	case !labelled && notes[formatKey] == "":
-		fault = "belongs to another program; give the ID space another Name"
+		fault = "belongs to another program; give the ID space another name"
 	case stored > format:
 		fault = fmt.Sprintf("has format %s, and this program knows only %d; upgrade the program", notes[formatKey], format)
 	case !labelled:
@@ -132,7 +132,7 @@ func (s space) decode(o object) (lease.Record, error) {
 	case renewedErr != nil || o.Spec.LeaseDurationSeconds <= 0:
 		fault = "is damaged: it needs spec.renewTime and spec.leaseDurationSeconds; " + mend
 	case o.Metadata.UID == "" || o.Metadata.ResourceVersion == "":
-		fault = "came without a uid or a resourceVersion; check that Server is a Kubernetes API server"
+		fault = "came without a uid or a resourceVersion; check that the URL is that of a Kubernetes API server"
 	}
 	if fault != "" {
 		return lease.Record{}, badLease(o, fault)

@@ -63,15 +63,17 @@ func (a *api) explain(verb string, got reply) error {
 	case status == http.StatusForbidden && strings.Contains(r.Message, "not yet ready to handle request"):
 		return err
 
+	// A server gives this while it cannot check tokens, and a pod's token is replaced soon after it expires.
 	case status == http.StatusUnauthorized:
-		err = fmt.Errorf("%w; check the credentials, and note that a Server without a Client gets none; "+
+		return fmt.Errorf("%w; check the credentials, and note that x-kube-server, or a Server without a Client, gets none; "+
 			"after a restore of etcd, pods that are newer than the snapshot have void tokens, so stop them and run `uidgen recover`", r)
+
 	case status == http.StatusNotFound && r.Details.Kind == "namespaces":
-		err = fmt.Errorf("namespace %q does not exist; create it, or correct Namespace: %w", a.namespace, r)
+		err = fmt.Errorf("namespace %q does not exist; create it, or correct its name: %w", a.namespace, r)
 	case status == http.StatusNotFound:
-		err = fmt.Errorf("%w; check that Server is a Kubernetes API server", r)
+		err = fmt.Errorf("%w; check that the URL is that of a Kubernetes API server", r)
 	case status >= 300 && status < 400:
-		err = fmt.Errorf("%w; redirects are not followed, so give the API server's own URL as Server", r)
+		err = fmt.Errorf("%w; redirects are not followed, so give the API server's own URL", r)
 	}
 	return lease.Permanent(err)
 }
