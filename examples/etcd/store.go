@@ -3,7 +3,7 @@
 //
 //	workers, err := lease.New(etcd.Store{KV: client, Prefix: "/uidgen/"}, lease.Config{})
 //
-// It needs the right to read and write under its prefix. Its limits are these:
+// Set it up once, with [lease.Assigner.Init]. It needs the right to read and write under its prefix. Its limits are these:
 //
 //   - Each renewal adds a revision, so the cluster must compact (--auto-compaction-retention).
 //     Otherwise some 5 million writes fill the default quota of 2 GiB, and etcd then refuses
@@ -11,7 +11,7 @@
 //   - etcd does not show its clock, so the clients' clocks judge expiry. A client that is far
 //     ahead can take a live holder's worker ID. That costs a new lease, and repeats no ID.
 //   - Restoring a snapshot, deleting keys, or a power cut under --unsafe-no-fsync loses
-//     reservations; see docs/operations.md#recovery.
+//     reservations, and etcd shows no sign of that. Call [lease.Assigner.Recover] afterwards.
 //   - Give the client a DialKeepAliveTime, or it never leaves a connection that has gone silent.
 package etcd
 

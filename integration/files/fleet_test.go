@@ -8,10 +8,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
+	"github.com/uidgen/uidgen/internal/store/filestore"
 	"github.com/uidgen/uidgen/internal/testsize"
-	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 func TestFleet(t *testing.T) {
@@ -19,7 +19,9 @@ func TestFleet(t *testing.T) {
 	fleet.Run(t, fleet.Store{Name: "file", Setup: func(t *testing.T) (string, fleet.Faults) {
 		link := filepath.Join(t.TempDir(), "state")
 		require.NoError(t, os.Symlink(t.TempDir(), link))
-		return link, fleet.Faults{Address: "file:" + link, Copy: func() func() { return copyFolder(t, link) }}
+		store, err := openFleetStore(link)
+		require.NoError(t, err)
+		return link, fleet.Faults{Records: store, Copy: func() func() { return copyFolder(t, link) }}
 	}})
 }
 
@@ -42,6 +44,4 @@ func copyFolder(t *testing.T, link string) (restore func()) {
 	}
 }
 
-func openFleetStore(dir string) (worker.Assigner, error) {
-	return assigner.NewFile(assigner.FileConfig{Dir: dir})
-}
+func openFleetStore(dir string) (lease.Store, error) { return filestore.New(dir) }

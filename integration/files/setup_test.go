@@ -10,19 +10,20 @@ import (
 	"github.com/uidgen/uidgen"
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/setuptest"
-	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
 func TestSetup(t *testing.T) { setuptest.Run(t, unusedFolder) }
 
+func TestSetupOfAnyStore(t *testing.T) { setuptest.RunOnce(t, unusedFolder) }
+
 func unusedFolder(t *testing.T) setuptest.Store {
 	dir := filepath.Join(t.TempDir(), "state")
 	return setuptest.Store{
-		Address: "file:" + dir, OlderFlags: []string{"UIDGEN_STATE_DIR=" + dir},
-		Assigner: func(cfg lease.Config) worker.Assigner {
-			require.NoError(t, os.MkdirAll(dir, 0o700))
-			a, err := assigner.NewFile(assigner.FileConfig{Dir: dir, FirstID: cfg.FirstID, Count: cfg.Count})
+		Address: "file:" + dir + "?x-lease-ttl=1m",
+		Assigner: func() *lease.Assigner {
+			a, err := assigner.NewFile(assigner.FileConfig{Dir: dir})
 			require.NoError(t, err)
 			return a
 		},
@@ -32,6 +33,7 @@ func unusedFolder(t *testing.T) setuptest.Store {
 		},
 		Copy: func() func() {
 			saved := filepath.Join(t.TempDir(), "saved")
+			require.NoError(t, os.MkdirAll(dir, 0o700))
 			require.NoError(t, os.CopyFS(saved, os.DirFS(dir)))
 			return func() {
 				require.NoError(t, os.Rename(dir, saved+".lost"))
@@ -44,12 +46,13 @@ func unusedFolder(t *testing.T) setuptest.Store {
 
 func TestADeletedLockFileRaisesNoAlarm(t *testing.T) {
 	t.Parallel()
-	f := setuptest.New(t, unusedFolder(t))
-	f.Init(uidgen.Setup{})
+	dir := t.TempDir()
+	f := setuptest.New(t, setuptest.Store{Address: "file:" + dir + "?x-lease-ttl=1m"})
+	f.Init(uidgen.Setup{Layout: uid.Wide(), Count: 1})
 	h := f.Hold(f.Connect())
 	f.Draw(h)
-	h.Between(func() { require.NoError(t, os.Remove(filepath.Join(f.Address[len("file:"):], "worker-0.lock"))) })
-	h.Expect(1, 0)
+	h.Between(func() { require.NoError(t, os.Remove(filepath.Join(dir, "worker-0.lock"))) })
+	h.Expect(0, 0)
 	f.Draw(h)
-	require.Zero(t, f.Census().Floor)
+	require.Zero(t, f.Shell.Census().Floor)
 }

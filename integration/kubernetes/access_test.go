@@ -15,6 +15,7 @@ import (
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
 	"github.com/uidgen/uidgen/internal/store/kubestore"
+	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -23,10 +24,11 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	t.Run("no namespace", func(t *testing.T) {
 		cfg := s.Config(t)
 		cfg.Namespace = "nowhere"
-		refused(t, cfg, `namespace "nowhere" does not exist`)
+		refused(t, cfg, "check that it is the right one")
+		require.ErrorContains(t, newAssigner(t, cfg).Init(t.Context(), lease.Setup{}), `namespace "nowhere" does not exist`)
 	})
 	t.Run("a namespace that is being deleted", func(t *testing.T) {
-		cfg := s.Config(t)
+		cfg := setUp(t, s.Config(t), 0, 2)
 		s.Do(t, http.MethodDelete, "/api/v1/namespaces/"+cfg.Namespace, "")
 		_, err := newAssigner(t, cfg).Assign(t.Context(), request)
 		require.ErrorContains(t, err, "being terminated")
@@ -35,7 +37,8 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	t.Run("a wrong token", func(t *testing.T) {
 		cfg := s.Config(t)
 		cfg.Client = s.Client(t, "wrong")
-		refused(t, cfg, "401", "check the credentials", "restore of etcd")
+		_, err := newStore(t, cfg).List(t.Context(), 0, 0, 1)
+		require.Regexp(t, "401.*check the credentials.*restore of etcd", err)
 	})
 	t.Run("an unknown authority", func(t *testing.T) {
 		cfg := s.Config(t)
@@ -45,8 +48,21 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	t.Run("a wrong path", func(t *testing.T) {
 		cfg := s.Config(t)
 		cfg.Server += "/wrong"
-		refused(t, cfg, "check that Server is")
+		refused(t, cfg, "check that the URL is")
 	})
+}
+
+func TestAStartOutlastsATokenThatIsRefusedForAMoment(t *testing.T) {
+	s := kubetest.Shared(t)
+	cfg := setUp(t, s.Config(t), 0, 2)
+	good, bad, requests := cfg.Client.Transport, s.Client(t, "wrong").Transport, 0
+	cfg.Client = &http.Client{Transport: kubetest.Transport(func(r *http.Request) (*http.Response, error) {
+		if requests++; requests <= 2 {
+			return bad.RoundTrip(r)
+		}
+		return good.RoundTrip(r)
+	})}
+	assign(t, cfg)
 }
 
 func TestThroughKubectlProxy(t *testing.T) {
@@ -63,7 +79,7 @@ func TestThroughKubectlProxy(t *testing.T) {
 	var addr string
 	_, err = fmt.Fscanf(stdout, "Starting to serve on %s", &addr)
 	require.NoError(t, err)
-	require.NoError(t, renew(t, assign(t, kubernetes.Config{Server: "http://" + addr, Namespace: namespace})))
+	require.NoError(t, renew(t, assign(t, setUp(t, kubernetes.Config{Server: "http://" + addr, Namespace: namespace}, 0, 2))))
 }
 
 func TestAPodUsesItsOwnAccount(t *testing.T) {
@@ -87,6 +103,7 @@ func TestAPodUsesItsOwnAccount(t *testing.T) {
 	require.NoError(t, err)
 	a, err := lease.New(store, lease.Config{})
 	require.NoError(t, err)
+	require.NoError(t, a.Init(t.Context(), lease.Setup{Layout: uid.Wide(), Count: 1}))
 	g, err := a.Assign(t.Context(), request)
 	require.NoError(t, err)
 	require.Contains(t, s.Run(t, namespace, "kubectl get leases"), firstLease)

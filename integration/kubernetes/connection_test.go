@@ -26,6 +26,7 @@ import (
 func TestAStartOutlastsAMissingRole(t *testing.T) {
 	s := kubetest.Shared(t)
 	namespace, token := applyManifest(t, s)
+	setUp(t, kubernetes.Config{Server: s.URL(), Namespace: namespace, Client: s.Client(t, token)}, 0, 2)
 	binding := "/apis/rbac.authorization.k8s.io/v1/namespaces/" + namespace + "/rolebindings/uidgen"
 	s.Do(t, http.MethodPatch, binding, `{"subjects":[]}`)
 	awaitRight(t, s, namespace, "list", false)
@@ -107,7 +108,7 @@ func TestASilentHTTP2ConnectionIsLeft(t *testing.T) {
 		"with a caller's stream": {watching: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l, cfg := newLink(t, s), s.Config(t)
+			l, cfg := newLink(t, s), setUp(t, s.Config(t), 0, 2)
 			cfg.Client = &http.Client{Transport: l}
 			if c.wrapped {
 				cfg.Client.Transport = kubetest.Transport(l.RoundTrip)

@@ -67,7 +67,7 @@ func deploy(t *testing.T, s *kubetest.Server) (namespace string) {
 	t.Helper()
 	namespace, token := applyManifest(t, s) // with this token, init has only the rights that a Job would have
 	script := strings.NewReplacer("shop", namespace, "http://127.0.0.1:8001", s.Proxy(t, token)).Replace(snippet(t, "uidgen init"))
-	r := clitest.Finish(t, clitest.New(t, "UIDGEN_STATE_DIR=", "KUBERNETES_SERVICE_HOST=").Script(script))
+	r := clitest.Finish(t, clitest.New(t, "KUBERNETES_SERVICE_HOST=").Script(script))
 	require.Zero(t, r.Status, r.Stderr)
 	s.Run(t, namespace, "kubectl apply --validate=strict -f ../../examples/kubernetes.yml")
 	return namespace
@@ -79,32 +79,31 @@ func readDeployment(t *testing.T, s *kubetest.Server, namespace string) (d deplo
 	return d
 }
 
-// startPods starts as many pods as the Deployment wants, with extra variables.
-func startPods(t *testing.T, s *kubetest.Server, namespace string, env ...string) (pods []*pod) {
+// startPods starts as many pods as the Deployment wants, with more options in their address.
+func startPods(t *testing.T, s *kubetest.Server, namespace string, options ...string) (pods []*pod) {
 	t.Helper()
 	d := readDeployment(t, s, namespace)
 	for range d.Replicas {
-		pods = append(pods, d.startPod(t, s, namespace, env...))
+		pods = append(pods, d.startPod(t, s, namespace, options...))
 	}
 	return pods
 }
 
-func (d deployment) startPod(t *testing.T, s *kubetest.Server, namespace string, env ...string) *pod {
+func (d deployment) startPod(t *testing.T, s *kubetest.Server, namespace string, options ...string) *pod {
 	t.Helper()
 	c := d.Template.Spec.Containers[0]
 	require.Equal(t, 8543, c.Ports[0].ContainerPort, "where the image listens")
 	proxy := s.Proxy(t, s.Run(t, namespace, "kubectl create token "+d.Template.Spec.ServiceAccountName))
 	addr, err := proc.FreeAddr()
 	require.NoError(t, err)
-	p := &pod{container: c, cmd: clitest.New(t, "UIDGEN_STATE_DIR=").Command(strings.Join(c.Args, " ")), url: "http://" + addr}
+	p := &pod{container: c, cmd: clitest.New(t).Command(strings.Join(c.Args, " ")), url: "http://" + addr}
 	for _, v := range c.Env {
 		if v.Value == "kubernetes://" { // a real pod reads its namespace from a mounted file
-			v.Value += namespace
+			v.Value += namespace + "?x-kube-server=" + proxy + strings.Join(options, "")
 		}
 		p.cmd.Env = append(p.cmd.Env, v.Name+"="+v.Value)
 	}
-	p.cmd.Env = append(append(p.cmd.Env, env...), "UIDGEN_LISTEN="+addr,
-		"KUBERNETES_SERVICE_HOST=", "UIDGEN_KUBE_SERVER="+proxy)
+	p.cmd.Env = append(p.cmd.Env, "UIDGEN_LISTEN="+addr, "KUBERNETES_SERVICE_HOST=")
 	p.cmd.Stderr = t.Output()
 	require.NoError(t, p.cmd.Start())
 	t.Cleanup(func() { _ = p.stop(syscall.SIGKILL) })
@@ -162,7 +161,7 @@ func TestAFrozenAPIServerMakesAPodUnreadyButNotDead(t *testing.T) {
 	s := kubetest.Shared(t)
 	namespace := deploy(t, s)
 	s.Run(t, namespace, "kubectl scale deployment uidgen --replicas=1")
-	p := startPods(t, s, namespace, "UIDGEN_LEASE_TTL=1s")[0]
+	p := startPods(t, s, namespace, "&x-lease-ttl=1s")[0]
 
 	s.Freeze(t)
 	defer s.Thaw(t)

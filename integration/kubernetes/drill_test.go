@@ -19,42 +19,15 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
 	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/uid"
-	"github.com/uidgen/uidgen/worker"
-	"github.com/uidgen/uidgen/worker/lease"
 )
 
-// commandEnv points the command to a namespace.
-func commandEnv(t *testing.T, s *kubetest.Server, namespace string) []string {
-	return []string{
-		"KUBERNETES_SERVICE_HOST=", "UIDGEN_ASSIGNER=kubernetes",
-		"UIDGEN_KUBE_SERVER=" + s.Proxy(t, s.AdminToken), "UIDGEN_KUBE_NAMESPACE=" + namespace,
-	}
-}
-
-func TestStarts(t *testing.T) {
-	t.Parallel()
-	s := kubetest.Shared(t)
-	drill.Starts(t, func(t *testing.T) drill.Store {
-		base := s.Config(t)
-		return drill.Store{
-			Open: func(cfg lease.Config) worker.Assigner {
-				own := base
-				own.FirstID, own.Count, own.Host, own.MustExist, own.Logger = cfg.FirstID, cfg.Count, cfg.Host, cfg.MustExist, cfg.Logger
-				return newAssigner(t, own)
-			},
-			Env:     commandEnv(t, s, base.Namespace),
-			Written: func() bool { return !strings.Contains(s.Do(t, http.MethodGet, leasePath(base, ""), ""), `"items":[]`) },
-		}
-	})
-}
-
-// The holder of worker ID 1 renews first, when worker ID 0 looks free.
 func TestAllLeasesAreDeletedUnderTwoServices(t *testing.T) {
 	t.Parallel()
 	s := kubetest.Shared(t)
 	namespace := s.Namespace(t)
-	shell := clitest.New(t, commandEnv(t, s, namespace)...)
-	services := []clitest.Service{shell.Serve("--listen 127.0.0.1:0"), shell.Serve("--listen 127.0.0.1:0 --lease-ttl 30s")}
+	shell := clitest.OnStore(t, address(namespace, "", s.Proxy(t, s.AdminToken))+"&x-lease-ttl=15s", "KUBERNETES_SERVICE_HOST=")
+	shell.OK("init --layout wide --id-count 2")
+	services := []clitest.Service{shell.Serve("--listen 127.0.0.1:0"), shell.Serve("--listen 127.0.0.1:0")}
 
 	var ids idlog.Log
 	defer ids.Check(t)
@@ -73,7 +46,8 @@ func TestAllLeasesAreDeletedUnderTwoServices(t *testing.T) {
 	require.True(t, drawAndCount(0))
 	s.Run(t, namespace, "kubectl delete leases --all")
 	poll.Until(t, "both count the loss", func() bool { return drawAndCount(1) })
-	assert.Regexp(t, `(?s)\n0 +held .*\n1 +held .*\b2 of `, shell.OK("workers"))
+	assert.Regexp(t, `(?s)\n0 +held .*\n1 +held `, shell.OK("workers"))
+	clitest.Refuses(t, shell.Run("next"), "`uidgen recover`")
 }
 
 func TestALostReplyAndThenSlowCalls(t *testing.T) {

@@ -4,10 +4,7 @@ package kubernetes_test
 
 import (
 	"fmt"
-	"log/slog"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -16,10 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/assigner/kubernetes"
-	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
 	"github.com/uidgen/uidgen/internal/retry"
-	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -33,7 +28,7 @@ func renew(t *testing.T, g worker.Grant) error {
 
 func list(t *testing.T, cfg kubernetes.Config) []lease.Record {
 	t.Helper()
-	_, records, err := newAssigner(t, cfg).List(t.Context())
+	records, err := newStore(t, cfg).List(t.Context(), 0, 1023, 1024)
 	require.NoError(t, err)
 	return records
 }
@@ -49,7 +44,7 @@ func refused(t *testing.T, cfg kubernetes.Config, words ...string) {
 
 func TestADeletedLeaseIsWrittenBack(t *testing.T) {
 	s := kubetest.Shared(t)
-	cfg := s.Config(t)
+	cfg := setUp(t, s.Config(t), 0, 2)
 	g := assign(t, cfg)
 	s.Do(t, http.MethodDelete, leasePath(cfg, firstLease), "")
 
@@ -58,35 +53,6 @@ func TestADeletedLeaseIsWrittenBack(t *testing.T) {
 	require.Len(t, records, 1)
 	require.True(t, records[0].Held())
 	require.Greater(t, assign(t, cfg).Lease.Start().UnixMilli(), records[0].ReservedUntilMs, "a new lease starts at the floor")
-}
-
-func TestAGeneratorReportsADeletedLeaseAndGoesOn(t *testing.T) {
-	s := kubetest.Shared(t)
-	cfg := s.Config(t)
-	cfg.TTL = time.Second
-	log := filepath.Join(t.TempDir(), "log")
-	file, err := os.Create(log)
-	require.NoError(t, err)
-	defer func() { _ = file.Close() }()
-	g, err := uid.NewCached(t.Context(), newAssigner(t, cfg), uid.CachedConfig{MaxWait: time.Minute, Logger: slog.New(slog.NewTextHandler(file, nil))})
-	require.NoError(t, err)
-	defer func() { _ = g.Close() }()
-	var ids idlog.Log
-	draw := func() {
-		batch := make([]uid.ID, 1_000_000) // borrows two minutes
-		require.NoError(t, g.Fill(t.Context(), batch))
-		ids.Add("generator", batch...)
-	}
-
-	draw()
-	s.Do(t, http.MethodDelete, leasePath(cfg, firstLease), "")
-	require.Eventually(t, func() bool {
-		text, _ := os.ReadFile(log)
-		return strings.Contains(string(text), "has lost data")
-	}, time.Minute, 20*time.Millisecond)
-	draw()
-	ids.Check(t)
-	require.EqualValues(t, 1, g.Stats().StoreRollbacks)
 }
 
 func TestABadLeaseIsNamedAndLeftAlone(t *testing.T) {
@@ -106,7 +72,7 @@ func TestABadLeaseIsNamedAndLeftAlone(t *testing.T) {
 		"foreign":        {`{"metadata":{"labels":null,"annotations":null}}`, "belongs to another program"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cfg := s.Config(t)
+			cfg := setUp(t, s.Config(t), 0, 2)
 			g := assign(t, cfg)
 			s.Do(t, http.MethodPatch, leasePath(cfg, firstLease), c.patch)
 			before := s.Do(t, http.MethodGet, leasePath(cfg, firstLease), "")
@@ -117,7 +83,7 @@ func TestABadLeaseIsNamedAndLeftAlone(t *testing.T) {
 			require.True(t, retry.IsPermanent(err))
 			require.Equal(t, before, s.Do(t, http.MethodGet, leasePath(cfg, firstLease), ""))
 
-			cfg.FirstID = 1 // a range without it is not disturbed
+			setUp(t, cfg, 1, 1) // a range without it is not disturbed
 			require.EqualValues(t, 1, assign(t, cfg).ID)
 		})
 	}
@@ -125,7 +91,7 @@ func TestABadLeaseIsNamedAndLeftAlone(t *testing.T) {
 
 func TestALeaseThatOnlyHasOurLabelIsNamed(t *testing.T) {
 	s := kubetest.Shared(t)
-	cfg := s.Config(t)
+	cfg := setUp(t, s.Config(t), 0, 4)
 	s.Do(t, http.MethodPost, leasePath(cfg, ""), `{"metadata":{"name":"uidgen-worker-007","labels":{"uidgen/name":"uidgen"}}}`)
 	refused(t, cfg, `"uidgen-worker-007"`, "remove the label")
 }
@@ -136,7 +102,7 @@ func TestIDSpacesInOneNamespaceStayApart(t *testing.T) {
 	s.Do(t, http.MethodPost, leasePath(cfg, ""), `{"metadata":{"name":"a-0"}}`) // a leader election
 	names := []string{"a", "a-worker", "a-worker-0", "a-layout", "0", strings.Repeat("a", 63)}
 	for _, cfg.Name = range names {
-		assert.Zero(t, assign(t, cfg).ID, cfg.Name)
+		assert.Zero(t, assign(t, setUp(t, cfg, 0, 1)).ID, cfg.Name)
 	}
 	for _, cfg.Name = range names {
 		assert.Len(t, list(t, cfg), 1, cfg.Name)
@@ -145,7 +111,7 @@ func TestIDSpacesInOneNamespaceStayApart(t *testing.T) {
 
 func TestWhatOthersAddSurvivesEveryWrite(t *testing.T) {
 	s := kubetest.Shared(t)
-	cfg := s.Config(t)
+	cfg := setUp(t, s.Config(t), 0, 1)
 	g := assign(t, cfg)
 	s.Do(t, http.MethodPatch, leasePath(cfg, firstLease), `{"metadata":{
 		"labels":{"team":"ids"}, "annotations":{"note":"<keep> \"this\""}, "finalizers":["example.com/keep"],
@@ -155,7 +121,6 @@ func TestWhatOthersAddSurvivesEveryWrite(t *testing.T) {
 	require.NoError(t, renew(t, g))
 	require.NoError(t, renew(t, g))
 	require.NoError(t, g.Lease.Release(t.Context(), time.Now()))
-	cfg.Count = 1
 	require.NoError(t, renew(t, assign(t, cfg)))
 
 	require.Equal(t, `ids <keep> "this" example.com/keep owner`, s.Run(t, cfg.Namespace, "kubectl get lease "+firstLease+
@@ -163,7 +128,7 @@ func TestWhatOthersAddSurvivesEveryWrite(t *testing.T) {
 }
 
 func TestAListFollowsThePages(t *testing.T) {
-	cfg := kubetest.Shared(t).Config(t)
+	cfg := setUp(t, kubetest.Shared(t).Config(t), 0, 16)
 	for range 7 {
 		assign(t, cfg)
 	}
@@ -194,8 +159,8 @@ func intercept(client *http.Client, before func(*http.Request), after func(*http
 func TestExpiryFollowsTheServersClock(t *testing.T) {
 	for _, skew := range []time.Duration{-time.Hour, time.Hour} {
 		t.Run(skew.String(), func(t *testing.T) {
-			cfg := kubetest.Shared(t).Config(t)
-			cfg.Count, cfg.TTL = 1, 10*time.Minute
+			cfg := setUp(t, kubetest.Shared(t).Config(t), 0, 1)
+			cfg.TTL = 10 * time.Minute
 			cfg.Client = intercept(cfg.Client, nil, func(resp *http.Response) {
 				date, err := http.ParseTime(resp.Header.Get("Date"))
 				assert.NoError(t, err)

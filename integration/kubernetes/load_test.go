@@ -10,7 +10,7 @@ import (
 	"github.com/uidgen/uidgen/assigner/kubernetes"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
 	"github.com/uidgen/uidgen/integration/internal/storebench"
-	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // measuredStore counts every request as a write, so a renewal that also read would show.
@@ -19,7 +19,7 @@ func measuredStore(t testing.TB) storebench.Store {
 	s := kubetest.Shared(t)
 	namespace, token := applyManifest(t, s)
 	var requests atomic.Int64
-	return storebench.Store{Writes: requests.Load, Open: func() worker.Assigner {
+	return storebench.Store{Writes: requests.Load, Open: func() *lease.Assigner {
 		client := intercept(s.Client(t, token), func(*http.Request) { requests.Add(1) }, nil)
 		return newAssigner(t, kubernetes.Config{Server: s.URL(), Client: client, Namespace: namespace})
 	}}

@@ -11,6 +11,7 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
+	"github.com/uidgen/uidgen/internal/store/kubestore"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
@@ -31,6 +32,20 @@ func newAssigner(t testing.TB, cfg kubernetes.Config) *lease.Assigner {
 	a, err := kubernetes.New(cfg)
 	require.NoError(t, err)
 	return a
+}
+
+// setUp gives cfg's store a range of worker IDs. Of two, a start tries the lower first.
+func setUp(t testing.TB, cfg kubernetes.Config, firstID, count int64) kubernetes.Config {
+	t.Helper()
+	require.NoError(t, newAssigner(t, cfg).Init(t.Context(), lease.Setup{Layout: uid.Wide(), FirstID: firstID, Count: count}))
+	return cfg
+}
+
+func newStore(t testing.TB, cfg kubernetes.Config) *kubestore.Store {
+	t.Helper()
+	store, err := kubestore.New(kubestore.Config{Name: cfg.Name, Namespace: cfg.Namespace, Server: cfg.Server, Client: cfg.Client})
+	require.NoError(t, err)
+	return store
 }
 
 func assign(t testing.TB, cfg kubernetes.Config) worker.Grant {

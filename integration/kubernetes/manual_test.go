@@ -18,7 +18,9 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/kubetest"
 	"github.com/uidgen/uidgen/integration/internal/poll"
+	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 func snippet(t testing.TB, marker string) string {
@@ -56,7 +58,11 @@ func TestEachRightOfTheManifestIsNeeded(t *testing.T) {
 	namespace, token := applyManifest(t, s)
 	cfg := kubernetes.Config{Server: s.URL(), Client: s.Client(t, token), Namespace: namespace}
 	live := func() error {
-		g, err := newAssigner(t, cfg).Assign(t.Context(), request)
+		a := newAssigner(t, cfg)
+		if err := a.Init(t.Context(), lease.Setup{Layout: uid.Wide()}); err != nil {
+			return err
+		}
+		g, err := a.Assign(t.Context(), request)
 		if err != nil {
 			return err
 		}
@@ -81,8 +87,7 @@ func TestEachRightOfTheManifestIsNeeded(t *testing.T) {
 // The example is of format 1, which must keep opening.
 func TestTheLeaseOfTheManualOpens(t *testing.T) {
 	s := kubetest.Shared(t)
-	cfg := s.Config(t)
-	cfg.FirstID, cfg.Count = 7, 1
+	cfg := setUp(t, s.Config(t), 7, 1)
 	apply(t, s, cfg.Namespace, snippet(t, "kind: Lease"))
 	r := list(t, cfg)[0]
 	require.Equal(t, []string{request.Layout, "uidgen-5d8f7c9b6-x2x4q"}, []string{r.Layout, r.Host})
@@ -91,8 +96,7 @@ func TestTheLeaseOfTheManualOpens(t *testing.T) {
 
 func TestMendingADamagedLease(t *testing.T) {
 	s := kubetest.Shared(t)
-	cfg := s.Config(t)
-	cfg.FirstID, cfg.Count = 7, 1
+	cfg := setUp(t, s.Config(t), 7, 1)
 	holder := assign(t, cfg)
 	s.Do(t, http.MethodPatch, leasePath(cfg, "uidgen-worker-7"), `{"metadata":{"labels":null,"annotations":{"uidgen/reserved-until-ms":""}}}`)
 	require.Error(t, renew(t, holder))

@@ -33,7 +33,7 @@ func TestRecoveryFromADeletion(t *testing.T) {
 func TestRecoveryFromARestoreOfEtcd(t *testing.T) {
 	s := kubetest.Shared(t)
 	namespace, _ := applyManifest(t, s)
-	require.NoError(t, uidgen.Init(t.Context(), "kubernetes://"+namespace+"/pods?x-kube-server="+s.Proxy(t, s.AdminToken), uidgen.Setup{}))
+	require.NoError(t, uidgen.Init(t.Context(), "kubernetes://"+namespace+"/pods?x-kube-server="+s.Proxy(t, s.AdminToken), uidgen.Setup{Layout: uid.Wide()}))
 
 	var young *uidgen.Generator
 	drill.RecoverFromARestore(t, adminShell(t, s, namespace), false, func() func() {

@@ -34,15 +34,11 @@ func TestSetup(t *testing.T) {
 		s := kubetest.Shared(t)
 		base := s.Config(t)
 		return setuptest.Store{
-			Address: address(base.Namespace, "", s.Proxy(t, s.AdminToken)), OlderFlags: commandEnv(t, s, base.Namespace),
-			Assigner: func(cfg lease.Config) worker.Assigner {
-				own := base
-				own.FirstID, own.Count, own.NotBefore = cfg.FirstID, cfg.Count, cfg.NotBefore
-				return newAssigner(t, own)
-			},
-			Exists: func() bool { return !strings.Contains(s.Do(t, http.MethodGet, leasePath(base, ""), ""), `"items":[]`) },
-			Copy:   func() func() { return s.Etcd.CopyKeys(t, "/registry/leases/"+base.Namespace+"/") },
-			Drop:   func() { s.Do(t, http.MethodDelete, leasePath(base, ""), "") },
+			Address:  address(base.Namespace, "", s.Proxy(t, s.AdminToken)),
+			Assigner: func() *lease.Assigner { return newAssigner(t, base) },
+			Exists:   func() bool { return !strings.Contains(s.Do(t, http.MethodGet, leasePath(base, ""), ""), `"items":[]`) },
+			Copy:     func() func() { return s.Etcd.CopyKeys(t, "/registry/leases/"+base.Namespace+"/") },
+			Drop:     func() { s.Do(t, http.MethodDelete, leasePath(base, ""), "") },
 		}
 	})
 }
@@ -123,5 +119,5 @@ func TestAWriteThatIsSentTwiceRaisesNoAlarm(t *testing.T) {
 	f.Draw(g)
 	sentTwice(func() { require.NoError(t, g.Close()) })
 	assert.Zero(t, g.Stats().StoreRollbacks)
-	assert.Zero(t, f.Census().Floor)
+	assert.Zero(t, f.Shell.Census().Floor)
 }

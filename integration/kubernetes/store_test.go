@@ -27,8 +27,6 @@ func (d deleting) Delete(_ context.Context, id int64) error {
 func TestStoreKeepsTheRules(t *testing.T) {
 	s := kubetest.Shared(t)
 	cfg := s.Config(t)
-	store, err := kubestore.New(kubestore.Config{Name: "uidgen", Namespace: cfg.Namespace, Server: cfg.Server, Client: cfg.Client})
-	require.NoError(t, err)
 	remove := func(name string) { s.Do(t, http.MethodDelete, leasePath(cfg, name), "") }
-	require.NoError(t, leasetest.TestStore(t.Context(), deleting{store, remove}))
+	require.NoError(t, leasetest.TestStore(t.Context(), deleting{newStore(t, cfg), remove}))
 }

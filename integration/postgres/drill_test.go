@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,58 +20,60 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
 	"github.com/uidgen/uidgen/internal/testsize"
-	"github.com/uidgen/uidgen/worker"
-	"github.com/uidgen/uidgen/worker/lease"
 )
 
-func TestStarts(t *testing.T) {
+func TestADumpIsRestored(t *testing.T) {
 	t.Parallel()
-	drill.Starts(t, func(t *testing.T) drill.Store {
-		db := withTable(t, pgtest.Any(t))
-		return drill.Store{
-			Open: func(cfg lease.Config) worker.Assigner {
-				return newAssigner(t, db, postgres.Config{FirstID: cfg.FirstID, Count: cfg.Count, Host: cfg.Host, MustExist: cfg.MustExist, Logger: cfg.Logger})
-			},
-			Env:     []string{"UIDGEN_DSN=" + db.DSN()},
-			Written: func() bool { return db.Int("SELECT count(*) FROM worker_node_lease") > 0 },
-		}
-	})
+	db := pgtest.Own(t).NewDB(t) // a container's may be newer than pg_dump
+	drill.Mishap{Address: db.DSN(), Forgets: true, AwaitMove: testsize.Pick(false, true), Prepare: func() func() { return dump(t, db) }}.Run(t)
 }
 
-func TestADumpIsRestoredUnderRunningHolders(t *testing.T) {
-	testsize.LongOnly(t)
-	t.Parallel()
-	db := withTable(t, &pgtest.Own(t).Server) // a container's may be newer than pg_dump
-	drill.Restore(t, newAssigner(t, db, postgres.Config{}), func() func() { return dump(t, db) })
-}
-
+// The old primary goes on answering, and so the holders renew there until their pools reconnect.
 func TestAStandbyThatLacksCommitsIsPromoted(t *testing.T) {
 	testsize.LongOnly(t)
 	t.Parallel()
 	primary := pgtest.New(t)
-	db := primary.Admin(t)
-	require.NoError(t, postgres.Apply(t.Context(), db.DB))
-	standby := primary.NewStandby(t)
-	replica := standby.Admin(t)
-	both := db.At(primary.Addr()+","+standby.Addr()).WithParam("target_session_attrs", "read-write")
-
-	drill.Restore(t, newAssigner(t, both, postgres.Config{}), func() func() {
-		await(t, replica, fmt.Sprintf("pg_last_wal_replay_lsn() >= '%s'", db.Text("SELECT pg_current_wal_lsn()::text")))
-		replica.Run("ALTER SYSTEM SET primary_conninfo = ''")
-		replica.Run("SELECT pg_reload_conf()")
-		await(t, replica, "NOT EXISTS (SELECT FROM pg_stat_wal_receiver)")
+	db, standby, host := primary.Admin(t), primary.NewStandby(t), drill.NewSwitch(t, primary.Addr())
+	drill.Mishap{Address: db.At(host.Addr()).DSN(), Forgets: true, Prepare: func() func() {
+		promote := fallBehind(t, db, standby)
 		return func() {
-			primary.Kill()
-			require.Equal(t, "true", replica.Text("SELECT pg_promote()::text"))
+			promote()
+			host.Move(standby.Addr())
 		}
-	})
+	}}.Run(t)
+}
+
+// fallBehind lets a standby catch up with its primary, and then stops its replication.
+func fallBehind(t *testing.T, primary *pgtest.DB, standby *pgtest.Local) (promote func()) {
+	replica := standby.Admin(t)
+	await(t, replica, fmt.Sprintf("pg_last_wal_replay_lsn() >= '%s'", primary.Text("SELECT pg_current_wal_lsn()::text")))
+	standby.Set(t, "primary_conninfo", "")
+	await(t, replica, "NOT EXISTS (SELECT FROM pg_stat_wal_receiver)")
+	return func() { require.Equal(t, "true", replica.Text("SELECT pg_promote()::text")) }
+}
+
+func TestTheServerStartsAgain(t *testing.T) {
+	testsize.LongOnly(t)
+	t.Parallel()
+	for name, sig := range map[string]syscall.Signal{"after a shutdown": syscall.SIGINT, "after a kill": syscall.SIGKILL} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := pgtest.New(t)
+			drill.Mishap{Address: server.Admin(t).DSN(), Prepare: func() func() {
+				return func() {
+					server.Stop(sig)
+					server.Restart(t)
+				}
+			}}.Run(t)
+		})
+	}
 }
 
 func TestALostReplyAndThenSlowRoundTrips(t *testing.T) {
 	testsize.LongOnly(t)
 	t.Parallel()
 	server := pgtest.Any(t)
-	proxy, direct := fleet.NewProxy(t, server.Addr()), withTable(t, server)
+	proxy, direct := fleet.NewProxy(t, server.Addr()), withEmptyTable(t, server)
 	cfg, err := pgx.ParseConfig(direct.At(proxy.Addr()).WithParam("sslmode", "disable").DSN())
 	require.NoError(t, err)
 	var armed atomic.Bool
@@ -120,10 +123,12 @@ func (c *replyLoser) Read(p []byte) (int, error) {
 func TestACallerOutlastsADeadConnection(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Any(t)
-	eachDriver(t, server, func(t *testing.T, db *pgtest.DB) {
-		proxy := fleet.NewProxy(t, server.Addr())
-		drill.Thaw(t, newAssigner(t, db.At(proxy.Addr()), postgres.Config{}), proxy.Silence)
-	})
+	for _, driver := range drivers {
+		t.Run(driver, func(t *testing.T) {
+			proxy := fleet.NewProxy(t, server.Addr())
+			drill.Thaw(t, newAssigner(t, server.NewDB(t).Through(driver).At(proxy.Addr()), postgres.Config{}), proxy.Silence)
+		})
+	}
 }
 
 func TestAStartPassesOverALockedRow(t *testing.T) {

@@ -33,18 +33,17 @@ func TestWritesSurviveACrash(t *testing.T) {
 		return db.Through(pgtest.PGX).Int("SELECT COALESCE(max(reserved_until_ms), 0) FROM worker_node_lease")
 	}
 
-	cfg := postgres.Config{NotBefore: time.UnixMilli(1_900_000_000_000)}
-	crashAfter(func() { assign(t, db.Through(pgtest.PGX), cfg) })
-	assert.Equal(t, cfg.NotBefore.UnixMilli(), stored(), "after an INSERT")
-
-	grant := assign(t, db.Through(pgtest.PQ), cfg)
-	var until time.Time
-	crashAfter(func() {
-		var err error
-		until, err = grant.Lease.Reserve(t.Context(), cfg.NotBefore.Add(time.Hour))
-		require.NoError(t, err)
-	})
-	assert.Equal(t, until.UnixMilli(), stored(), "after an UPDATE")
+	r := lease.Record{ReservedUntilMs: 1}
+	for i, statement := range []string{"an INSERT", "an UPDATE"} {
+		old, store := r, newStore(t, db.Through(drivers[i]))
+		r.ReservedUntilMs++
+		crashAfter(func() {
+			var err error
+			r.Version, err = store.Swap(t.Context(), old, r, time.Minute)
+			require.NoError(t, err)
+		})
+		assert.Equal(t, r.ReservedUntilMs, stored(), "after %s", statement)
+	}
 }
 
 // atCommit makes each write of the lease table run a statement when it commits.
@@ -91,6 +90,7 @@ func TestFailedCommitGrantsNothing(t *testing.T) {
 func TestSettingThatLeaksThroughPgBouncer(t *testing.T) {
 	for _, driver := range drivers {
 		db := pooled(t, driver, 1)
+		setUp(t, db, postgres.Config{})
 		logCommits(db)
 		db.Run("SET synchronous_commit = off") // by another client
 		require.NoError(t, renew(t, assign(t, db, postgres.Config{})))
@@ -105,20 +105,19 @@ func TestFsyncOff(t *testing.T) {
 	running := assign(t, db, postgres.Config{})
 	server.Set(t, "fsync", "off")
 
-	assert.ErrorContains(t, renew(t, running), "fsync=off")
-	refusedForGood(t, db, postgres.Config{}, "as Neon is; turn it on, or accept it with AllowUnsafeFlush (--allow-unsafe-flush)")
-	_, records, err := newAssigner(t, db, postgres.Config{}).List(t.Context())
-	require.NoError(t, err, "reading is safe")
-	assert.Len(t, records, 1)
-
+	require.NoError(t, renew(t, running), "a power cut would bring a quarantine")
 	var log strings.Builder
-	require.NoError(t, renew(t, assign(t, db, postgres.Config{AllowUnsafeFlush: true, Logger: slog.New(slog.NewTextHandler(&log, nil))})))
-	assert.Equal(t, 1, strings.Count(log.String(), "fsync=off"))
+	require.NoError(t, renew(t, assign(t, db, postgres.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))})))
+	assert.Empty(t, log.String())
+
+	service := withoutIncarnation(db)
+	refusedForGood(t, service, postgres.Config{}, "fsync=off")
+	require.NoError(t, renew(t, assign(t, service, postgres.Config{AllowUnsafeFlush: true})))
 
 	unread, blocked := io.Pipe()
 	defer func() { _ = unread.Close() }()
-	db.SetMaxOpenConns(1) // the warning comes while the store holds it
-	assign(t, db, postgres.Config{AllowUnsafeFlush: true, Logger: slog.New(slog.NewTextHandler(blocked, nil))})
+	service.SetMaxOpenConns(1) // the warning about the incarnation comes while the store holds it
+	assign(t, service, postgres.Config{AllowUnsafeFlush: true, Logger: slog.New(slog.NewTextHandler(blocked, nil))})
 
 	db.Run("ALTER TABLE worker_node_lease SET UNLOGGED")
 	refusedForGood(t, db, postgres.Config{AllowUnsafeFlush: true}, "unlogged")

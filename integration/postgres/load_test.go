@@ -9,17 +9,17 @@ import (
 	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
 	"github.com/uidgen/uidgen/integration/internal/storebench"
-	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // measuredStore opens pools with each driver in turn, and has the server count the rows
 // that are written.
 func measuredStore(isolation string) func(testing.TB) storebench.Store {
 	return func(t testing.TB) storebench.Store {
-		db := withTable(t, pgtest.Any(t)).WithParam("default_transaction_isolation", isolation)
+		db := withEmptyTable(t, pgtest.Any(t)).WithParam("default_transaction_isolation", isolation)
 		opened, startCounting := 0, sync.OnceFunc(func() { logCommits(db) })
 		return storebench.Store{
-			Open: func() worker.Assigner {
+			Open: func() *lease.Assigner {
 				opened++
 				return newAssigner(t, db.Through(drivers[opened%len(drivers)]), postgres.Config{})
 			},

@@ -15,6 +15,7 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/internal/retry"
 	"github.com/uidgen/uidgen/internal/store/pgstore"
+	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
@@ -31,18 +32,38 @@ const waitTimeout = time.Minute
 
 var (
 	drivers = []string{pgtest.PGX, pgtest.PQ}
-	request = worker.Request{MaxID: 1023, Layout: "a layout"}
+	request = worker.Request{MaxID: 1023, Layout: uid.Wide().String()}
 )
 
-// withTable returns a new database that has the lease table.
-func withTable(t testing.TB, server *pgtest.Server) *pgtest.DB {
+// withEmptyTable returns a new database that has the lease table, with no row.
+func withEmptyTable(t testing.TB, server *pgtest.Server) *pgtest.DB {
 	t.Helper()
 	db := server.NewDB(t)
 	require.NoError(t, postgres.Apply(t.Context(), db.DB))
 	return db
 }
 
-// eachDriver runs test once for each driver, on a new database that has the lease table.
+// withTable returns a new database that is set up.
+func withTable(t testing.TB, server *pgtest.Server) *pgtest.DB {
+	t.Helper()
+	db := server.NewDB(t)
+	setUp(t, db, postgres.Config{})
+	return db
+}
+
+// setUp sets a store up for request, with every worker ID.
+func setUp(t testing.TB, db *pgtest.DB, cfg postgres.Config) {
+	t.Helper()
+	require.NoError(t, newAssigner(t, db, cfg).Init(t.Context(), lease.Setup{Layout: uid.Wide()}))
+}
+
+// narrow leaves a store only its first worker IDs. Of two, a start tries the lower first.
+func narrow(t testing.TB, db *pgtest.DB, count int64) {
+	t.Helper()
+	require.NoError(t, newAssigner(t, db, postgres.Config{}).Init(t.Context(), lease.Setup{Count: count}))
+}
+
+// eachDriver runs test once for each driver, on a new database that is set up.
 func eachDriver(t *testing.T, server *pgtest.Server, test func(*testing.T, *pgtest.DB)) {
 	for _, driver := range drivers {
 		t.Run(driver, func(t *testing.T) { test(t, withTable(t, server).Through(driver)) })
@@ -103,7 +124,7 @@ func refusedForGood(t testing.TB, db *pgtest.DB, cfg postgres.Config, want strin
 	// An assigner's error is permanent also when its retries are used up, so ask the store.
 	store, err := pgstore.New(db.DB, pgstore.Config{Table: cfg.Table, AllowUnsafeFlush: cfg.AllowUnsafeFlush})
 	require.NoError(t, err)
-	if _, err = store.List(t.Context(), 0, 0, 1); err == nil {
+	if _, err = store.List(t.Context(), lease.LayoutID, 0, 2); err == nil {
 		err = create(t.Context(), store)
 	}
 	require.True(t, retry.IsPermanent(err), "not permanent: %v", err)

@@ -28,6 +28,7 @@ import (
 	"database/sql"
 	"fmt"
 	"os"
+	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 
@@ -44,12 +45,12 @@ func main() {
 
 func TestManualUse(t *testing.T) {
 	t.Parallel()
-	db, file := pgtest.Any(t).NewDB(t), filepath.Join(t.TempDir(), "main.go")
+	db, file := withTable(t, pgtest.Any(t)), filepath.Join(t.TempDir(), "main.go")
 	require.NoError(t, os.WriteFile(file, fmt.Appendf(nil, program, doctest.Snippet(t, page, "postgres.New")), 0o600))
 	out, err := proc.Command("go", "run", file, db.DSN()).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Regexp(t, `(?m)^\d+ <nil>$`, string(out))
-	assert.Empty(t, db.Text("SELECT token FROM worker_node_lease WHERE worker_id = 0"), "the lease is released")
+	assert.Empty(t, db.Text("SELECT token FROM worker_node_lease WHERE worker_id >= 0"), "the lease is released")
 }
 
 func TestManualRights(t *testing.T) {

@@ -42,26 +42,32 @@ func TestPoliciesThatStopAStartAreNamed(t *testing.T) {
 		"only restrictive":      {[]string{"AS RESTRICTIVE USING (true)"}, "no policy lets this role select"},
 		"none for updates":      {[]string{maySelect, mayInsert}, "no policy lets this role update"},
 		"none for inserts":      {[]string{maySelect, "FOR UPDATE USING (true)"}, "new row violates"},
-		"the layout is hidden":  {[]string{"USING (worker_id >= 0) WITH CHECK (true)"}, "row-level security"},
 		"a free row is hidden":  {[]string{"USING (worker_id <> 0 OR token <> '')"}, "keeps this role from row 0"},
 		"a free row is guarded": {[]string{"USING (true)", "AS RESTRICTIVE FOR UPDATE USING (token <> '')"}, "keeps this role from row 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			db := withTable(t, pgtest.Any(t))
-			require.NoError(t, assign(t, db, postgres.Config{}).Lease.Release(t.Context(), time.Unix(1, 0)))
-			cfg := postgres.Config{Logger: slog.New(slog.DiscardHandler)}
-			if name == "none for inserts" {
-				cfg.FirstID = 1
+			narrow(t, db, 1)
+			if name != "none for inserts" {
+				require.NoError(t, assign(t, db, postgres.Config{}).Lease.Release(t.Context(), time.Unix(1, 0)))
 			}
 			service := underPolicies(db, c.policies...)
 			for _, driver := range drivers {
-				_, err := newAssigner(t, service.Through(driver), cfg).Assign(t.Context(), request)
+				_, err := newAssigner(t, service.Through(driver), postgres.Config{}).Assign(t.Context(), request)
 				require.ErrorContains(t, err, c.want)
 				assert.ErrorContains(t, err, "or disable row-level security")
 			}
-			assert.Zero(t, db.Int("SELECT count(*) FROM worker_node_lease WHERE token <> ''"), "a refused start holds nothing")
+			assert.Zero(t, db.Int("SELECT count(*) FROM worker_node_lease WHERE token <> '' AND worker_id >= 0"), "a refused start holds nothing")
 		})
 	}
+}
+
+// The store then looks new, but cannot be set up again.
+func TestAPolicyThatHidesTheLayoutIsNamed(t *testing.T) {
+	t.Parallel()
+	shell := clitest.OnStore(t, underPolicies(withTable(t, pgtest.Any(t)), "USING (worker_id >= 0) WITH CHECK (true)").DSN())
+	clitest.Refuses(t, shell.Run("next"), "row-level security")
+	clitest.Refuses(t, shell.Run("init"), "row-level security")
 }
 
 func TestPoliciesThatAllowEverythingAreAccepted(t *testing.T) {
@@ -115,8 +121,8 @@ func TestPoliciesBindOnlyTheRolesThatTheyApplyTo(t *testing.T) {
 func TestWorkersUnderPolicies(t *testing.T) {
 	t.Parallel()
 	db := withTable(t, pgtest.Any(t))
-	clitest.New(t, "UIDGEN_DSN="+db.DSN()).OK("next")
-	s := clitest.New(t, "UIDGEN_DSN="+underPolicies(db).DSN())
+	clitest.OnStore(t, db.DSN()).OK("next")
+	s := clitest.OnStore(t, underPolicies(db).DSN())
 	clitest.Refuses(t, s.Run("workers"), "row-level security")
 
 	db.Run("CREATE POLICY p ON worker_node_lease FOR SELECT USING (false)")

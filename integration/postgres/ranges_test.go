@@ -6,13 +6,11 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen"
-	"github.com/uidgen/uidgen/assigner/postgres"
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/doctest"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
@@ -23,7 +21,7 @@ import (
 
 func runStoreRecipe(t *testing.T, marker string, env ...string) {
 	t.Helper()
-	s := clitest.New(t, append(env, "UIDGEN_STATE_DIR=")...)
+	s := clitest.New(t, env...)
 	r := clitest.Finish(t, s.Script(doctest.Snippet(t, "docs/worker-ids.md", marker)))
 	require.Zero(t, r.Status, r.Stderr)
 }
@@ -37,7 +35,7 @@ func sharedWorkers(t *testing.T, a, b string) (shared int) {
 		store, err := uidgen.Connect(t.Context(), address)
 		require.NoError(t, err)
 		for range 100 {
-			g, err := store.Assign(t.Context(), worker.Request{MaxID: 1023, Layout: uid.Wide().String()})
+			g, err := store.Assign(t.Context(), worker.Request{MaxID: 1023, Layout: uid.Milli().String()})
 			require.NoError(t, err)
 			if given[g.ID] {
 				shared++
@@ -69,7 +67,7 @@ func TestManualCopyOfAStore(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			prod := pgtest.Any(t).NewDB(t)
 			script := strings.Replace(doctest.Snippet(t, page, "uidgen init"), "postgres://app:secret@db:5432/ids", "'"+prod.DSN()+"'", 1)
-			r := clitest.Finish(t, clitest.New(t, "UIDGEN_STATE_DIR=").Script(script+" >&2\nuidgen next"))
+			r := clitest.Finish(t, clitest.New(t).Script(script+" >&2\nuidgen next"))
 			require.Zero(t, r.Status, r.Stderr)
 
 			if c.narrowFirst {
@@ -91,19 +89,4 @@ func TestManualTwoRegions(t *testing.T) {
 	east, west := pgtest.Any(t).NewDB(t).DSN(), pgtest.Any(t).NewDB(t).DSN()
 	runStoreRecipe(t, `"$EAST"`, "EAST="+east, "WEST="+west)
 	assert.Zero(t, sharedWorkers(t, east, west))
-}
-
-func TestManualAdoptingLeases(t *testing.T) {
-	t.Parallel()
-	db := withTable(t, pgtest.Any(t))
-	running, err := newAssigner(t, db, postgres.Config{}).Assign(t.Context(), worker.Request{MaxID: 1023, Layout: uid.Wide().String()})
-	require.NoError(t, err)
-
-	runStoreRecipe(t, "a store of leases", "UIDGEN_STORE="+db.DSN())
-	gen, err := uidgen.Open(t.Context(), db.DSN(), uid.CachedConfig{})
-	require.NoError(t, err)
-	assert.NotEqual(t, running.ID, gen.Stats().Worker)
-	require.NoError(t, gen.Close())
-	_, err = running.Lease.Reserve(t.Context(), time.Now())
-	assert.NoError(t, err, "the earlier holder keeps its lease")
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen"
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/drill"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
@@ -24,13 +23,13 @@ import (
 	"github.com/uidgen/uidgen/worker"
 )
 
-// shortTTL keeps these tests quick. The manual's figures come from a run with one minute.
+// shortTTL keeps these tests quick.
 const shortTTL = 3 * time.Second
 
 // twoWorkers sets a store up with the worker IDs 7 and 8, of which a start takes the lower.
 func twoWorkers(t *testing.T, db *pgtest.DB) (address string) {
 	address = db.WithParam("x-lease-ttl", shortTTL.String()).DSN()
-	require.NoError(t, uidgen.Init(t.Context(), address, uidgen.Setup{FirstID: 7, Count: 2}))
+	require.NoError(t, uidgen.Init(t.Context(), address, uidgen.Setup{Layout: uid.Wide(), FirstID: 7, Count: 2}))
 	return address
 }
 
@@ -52,12 +51,12 @@ func dump(t *testing.T, db *pgtest.DB) (restore func()) {
 	return func() { run("pg_restore", "--clean", "--if-exists", file) }
 }
 
-// A standby that has fallen behind is promoted. It has two stores, of which one served a backfill.
+// A standby that has fallen behind is promoted. A quarantine covers neither of its two stores: one
+// has a long lead, and the other served a backfill.
 func TestRecoveryFromAFailover(t *testing.T) {
 	t.Parallel()
 	primary := pgtest.New(t)
 	standby := primary.NewStandby(t)
-	replica := standby.Admin(t)
 	both := primary.Admin(t).At(primary.Addr()+","+standby.Addr()).WithParam("target_session_attrs", "read-write")
 	jobs := both.WithParam("x-lease-table", "jobs").DSN()
 	require.NoError(t, uidgen.Init(t.Context(), jobs, uidgen.Setup{Layout: uid.Standard(), Count: 2}))
@@ -82,13 +81,11 @@ func TestRecoveryFromAFailover(t *testing.T) {
 	}
 
 	drill.RecoverFromARestore(t, clitest.OnStore(t, both.DSN()), false, func() func() {
-		await(t, replica, fmt.Sprintf("pg_last_wal_replay_lsn() >= '%s'", primary.Admin(t).Text("SELECT pg_current_wal_lsn()::text")))
-		standby.Set(t, "primary_conninfo", "")
-		await(t, replica, "NOT EXISTS (SELECT FROM pg_stat_wal_receiver)")
+		promote := fallBehind(t, primary.Admin(t), standby)
 		require.NoError(t, backfill())
 		return func() {
 			primary.Kill()
-			replica.Run("SELECT pg_promote()")
+			promote()
 		}
 	})
 
@@ -101,50 +98,6 @@ func TestRecoveryFromAFailover(t *testing.T) {
 	require.ErrorContains(t, err, "floor")
 }
 
-func TestThePauseAfterALoss(t *testing.T) {
-	t.Parallel()
-	for name, prepare := range map[string]func(*testing.T, *pgtest.DB) (lose func()){
-		"a restore that outlasts the TTL": func(t *testing.T, db *pgtest.DB) func() {
-			restore := dump(t, db)
-			return func() {
-				db.Run("DROP TABLE worker_node_lease")
-				time.Sleep(shortTTL)
-				restore()
-			}
-		},
-		// The second table plays a replica that lacks the holder's claim, and on which another
-		// process starts before the holder has renewed.
-		"a worker ID that is given away": func(t *testing.T, db *pgtest.DB) func() {
-			db.Run("CREATE TABLE replica (LIKE worker_node_lease INCLUDING ALL); INSERT INTO replica SELECT * FROM worker_node_lease")
-			return func() {
-				openQuietly(t, db.WithParam("x-lease-table", "replica").WithParam("x-lease-ttl", "1h").DSN(), nil)
-				db.Run("BEGIN; TRUNCATE worker_node_lease; INSERT INTO worker_node_lease SELECT * FROM replica; COMMIT")
-			}
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			db := pgtest.Own(t).NewDB(t)
-			address := twoWorkers(t, db)
-			lose := prepare(t, db)
-			g := openQuietly(t, address, nil)
-			lose()
-			poll.Until(t, "it notices", func() bool { return g.Stats().StoreRollbacks > 0 && g.Stats().LeasesLost > 0 })
-
-			noticed := time.Now()
-			var id uid.ID
-			for err := uid.ErrStore; err != nil; time.Sleep(10 * time.Millisecond) {
-				require.Less(t, time.Since(noticed), shortTTL+time.Minute, "it does not resume: %v", err)
-				id, err = g.Next()
-			}
-			t.Logf("with a TTL of %v, there were no IDs for %v", shortTTL, time.Since(noticed).Round(100*time.Millisecond))
-			parts, err := uid.Wide().Decompose(id)
-			require.NoError(t, err)
-			assert.True(t, parts.Time.After(noticed.Add(shortTTL/2)), "the first ID, of %v, is not above the floor", parts.Time)
-		})
-	}
-}
-
 func TestLoweringTheFloorAndRetiring(t *testing.T) {
 	t.Parallel()
 	db := pgtest.Own(t).NewDB(t)
@@ -155,13 +108,13 @@ func TestLoweringTheFloorAndRetiring(t *testing.T) {
 	require.NoError(t, err)
 	restore()
 	poll.Until(t, "it raises the floor", func() bool { return wrong.Stats().StoreRollbacks > 0 })
-	const start = "next --max-lead 1m" // enough lead for the floor that recover leaves
+	const start = "next --max-lead 2m" // enough lead for the floor that recover leaves
 	clitest.Refuses(t, shell.Run(start), "recover --lower")
 
 	require.True(t, shell.Workers()[0].ReservedUntil.After(time.Now().AddDate(4, 0, 0)))
 	require.NoError(t, wrong.Close())
 	shell.Operate("uidgen retire")
-	assert.Equal(t, assigner.StateRetired, shell.Workers()[0].State)
+	assert.Equal(t, "retired", shell.Workers()[0].State)
 	shell.Operate("recover --max-lead 2s\n")
 	clitest.Refuses(t, shell.Run(start), "recover --lower")
 

@@ -14,7 +14,6 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
 	"github.com/uidgen/uidgen/integration/internal/setuptest"
 	"github.com/uidgen/uidgen/uid"
-	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -26,14 +25,11 @@ func TestSetup(t *testing.T) {
 	setuptest.Run(t, func(t *testing.T) setuptest.Store {
 		db := pgtest.Any(t).NewDB(t)
 		return setuptest.Store{
-			Address: db.DSN(), OlderFlags: []string{"UIDGEN_DSN=" + db.DSN()},
-			Assigner: func(cfg lease.Config) worker.Assigner {
-				require.NoError(t, postgres.Apply(t.Context(), db.DB))
-				return newAssigner(t, db, postgres.Config{FirstID: cfg.FirstID, Count: cfg.Count, NotBefore: cfg.NotBefore})
-			},
-			Exists: func() bool { return hasTable(db, "%") },
-			Copy:   func() func() { return copyTable(db) },
-			Drop:   func() { db.Run("DROP TABLE worker_node_lease") },
+			Address:  db.DSN(),
+			Assigner: func() *lease.Assigner { return newAssigner(t, db, postgres.Config{}) },
+			Exists:   func() bool { return hasTable(db, "%") },
+			Copy:     func() func() { return copyTable(db, "DELETE FROM") },
+			Drop:     func() { db.Run("DROP TABLE worker_node_lease") },
 		}
 	})
 }
@@ -67,8 +63,8 @@ func TestABlankAddressIsNotTheDatabaseOfTheEnvironment(t *testing.T) {
 	for _, blank := range []string{"", " \n", `""`} {
 		require.ErrorIs(t, uidgen.Init(t.Context(), blank, uidgen.Setup{}), uid.ErrInvalidConfig)
 		_, err := uidgen.Open(t.Context(), blank, uid.CachedConfig{})
-		require.ErrorContains(t, err, "blank")
-		clitest.Refuses(t, setuptest.New(t, setuptest.Store{Address: blank}).Shell.Run("init"), "blank")
+		require.ErrorIs(t, err, uid.ErrInvalidConfig)
+		clitest.Refuses(t, clitest.OnStore(t, blank).Run("init"), "store")
 	}
 
 	// An address that leaves the rest to those variables is taken at its word.

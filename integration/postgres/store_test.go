@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"net/http/httptest"
+	"sync"
 	"testing"
 	"time"
 
@@ -10,9 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/assigner/postgres"
+	"github.com/uidgen/uidgen/integration/internal/drill"
 	"github.com/uidgen/uidgen/integration/internal/pgtest"
 	"github.com/uidgen/uidgen/internal/store/pgstore"
 	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 	"github.com/uidgen/uidgen/worker/lease/leasetest"
 )
 
@@ -47,7 +51,7 @@ func TestStoreContract(t *testing.T) {
 
 func withSetting(name, value string) func(*testing.T, string) *pgtest.DB {
 	return func(t *testing.T, driver string) *pgtest.DB {
-		db := withTable(t, pgtest.Any(t)).WithParam(name, value).Through(driver)
+		db := withEmptyTable(t, pgtest.Any(t)).WithParam(name, value).Through(driver)
 		require.Equal(t, value, db.Text("SHOW "+name))
 		return db
 	}
@@ -55,7 +59,7 @@ func withSetting(name, value string) func(*testing.T, string) *pgtest.DB {
 
 // pooled returns a database behind PgBouncer, with the driver set up as the manual says.
 func pooled(t *testing.T, driver string, sessions int) *pgtest.DB {
-	db := withTable(t, &pgtest.Own(t).Server).ThroughPgBouncer(sessions)
+	db := withEmptyTable(t, &pgtest.Own(t).Server).ThroughPgBouncer(sessions)
 	if driver == pgtest.PGX {
 		return db.WithParam("default_query_exec_mode", "exec")
 	}
@@ -65,24 +69,14 @@ func pooled(t *testing.T, driver string, sessions int) *pgtest.DB {
 func TestConfigReachesTheTable(t *testing.T) {
 	t.Parallel()
 	eachDriver(t, pgtest.Any(t), func(t *testing.T, db *pgtest.DB) {
-		notBefore := time.Now().Add(time.Hour).Truncate(time.Second).UTC()
 		const host = `\'); DROP TABLE worker_node_lease; -- $1 %s`
-		cfg := postgres.Config{TTL: 2 * time.Hour, FirstID: 7, Count: 1, NotBefore: notBefore, Host: host, Port: `\`}
+		cfg := postgres.Config{TTL: 2 * time.Hour, Host: host, Port: `\`}
 		grant := assign(t, db.WithParam("TimeZone", "Asia/Kathmandu"), cfg)
-		assert.EqualValues(t, 7, grant.ID)
-		assert.Equal(t, notBefore, grant.Lease.Start())
-
-		a := newAssigner(t, db, cfg)
-		layout, records, err := a.List(t.Context())
+		records, err := newStore(t, db).List(t.Context(), grant.ID, grant.ID, 1)
 		require.NoError(t, err)
 		require.Len(t, records, 1)
-		assert.Equal(t, []string{request.Layout, host, `\`}, []string{layout, records[0].Host, records[0].Port})
+		assert.Equal(t, []string{request.Layout, host, `\`}, []string{records[0].Layout, records[0].Host, records[0].Port})
 		assert.WithinDuration(t, time.Now().Add(cfg.TTL), records[0].Expires, 5*time.Minute)
-
-		_, err = a.Assign(t.Context(), request)
-		assert.ErrorIs(t, err, worker.ErrExhausted)
-		_, err = a.Assign(t.Context(), worker.Request{MaxID: request.MaxID, Layout: "another"})
-		assert.ErrorIs(t, err, worker.ErrLayoutMismatch)
 	})
 }
 
@@ -90,7 +84,7 @@ func TestLaterFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	db := withTable(t, pgtest.Any(t))
 	grant := assign(t, db, postgres.Config{})
-	db.Run("UPDATE worker_node_lease SET format = 2, version = 'later' WHERE worker_id = 0")
+	db.Run("UPDATE worker_node_lease SET format = 2, version = 'later'")
 	assert.ErrorContains(t, renew(t, grant), "format 2")
 	refusedForGood(t, db, postgres.Config{}, "upgrade uidgen")
 }
@@ -98,6 +92,7 @@ func TestLaterFormatIsRefused(t *testing.T) {
 func TestEditsByHandAreNotOverwritten(t *testing.T) {
 	t.Parallel()
 	db := withTable(t, pgtest.Any(t))
+	narrow(t, db, 2)
 	grant := assign(t, db, postgres.Config{})
 	db.Run("UPDATE worker_node_lease SET reserved_until_ms = 4000000000000 WHERE worker_id = 0")
 	require.ErrorIs(t, renew(t, grant), worker.ErrLeaseLost)
@@ -114,10 +109,44 @@ func TestSerializationFailureIsRunAgain(t *testing.T) {
 	t.Parallel()
 	for _, driver := range drivers {
 		db := withSetting("default_transaction_isolation", "repeatable read")(t, driver)
+		setUp(t, db, postgres.Config{})
 		grant := assign(t, db, postgres.Config{})
 		err := whileBlocked(t, db, "UPDATE worker_node_lease SET port = port", "", func() error { return renew(t, grant) })
 		assert.NoError(t, err, driver)
 	}
+}
+
+// Here the requests that cancel a write reach nobody, as when its process has exited.
+func TestWritesThatTimeOutUnderATableLock(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Any(t)
+	eachDriver(t, server, func(t *testing.T, db *pgtest.DB) {
+		const writers = 5
+		host := drill.NewSwitch(t, server.Addr())
+		var stores []lease.Store
+		for range writers {
+			store := newStore(t, db.At(host.Addr()))
+			_, err := store.List(t.Context(), 0, 0, 1)
+			require.NoError(t, err)
+			stores = append(stores, store)
+		}
+		nobody := httptest.NewServer(nil)
+		defer nobody.Close()
+		host.Move(nobody.Listener.Addr().String())
+
+		backup, err := db.BeginTx(t.Context(), nil)
+		require.NoError(t, err)
+		_, err = backup.ExecContext(t.Context(), "LOCK worker_node_lease IN SHARE MODE")
+		require.NoError(t, err)
+		var wg sync.WaitGroup
+		for _, store := range stores {
+			wg.Go(func() { assert.ErrorIs(t, create(briefly(t), store), context.DeadlineExceeded) })
+		}
+		wg.Wait()
+		await(t, db, "NOT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock')")
+		require.NoError(t, backup.Commit())
+		assert.Zero(t, db.Int("SELECT count(*) FROM worker_node_lease WHERE worker_id >= 0"))
+	})
 }
 
 // whileBlocked runs call against a transaction that began with lock. Once call waits for

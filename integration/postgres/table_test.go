@@ -34,7 +34,7 @@ func TestUnsafeTablesAreRefused(t *testing.T) {
 		for _, driver := range drivers {
 			db := db.Through(driver)
 			db.Run("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-			require.NoError(t, postgres.Apply(t.Context(), db.DB))
+			setUp(t, db, postgres.Config{})
 			running := assign(t, db, postgres.Config{})
 			db.Run(c.change)
 			assert.ErrorContains(t, renew(t, running), c.want, c.change)
@@ -71,7 +71,7 @@ func TestMissingTable(t *testing.T) {
 		running := assign(t, db, postgres.Config{})
 		db.Run("DROP TABLE worker_node_lease")
 		assert.ErrorContains(t, renew(t, running), "dropped or renamed while in use")
-		refusedForGood(t, db, postgres.Config{}, "postgres.Apply")
+		refusedForGood(t, db, postgres.Config{}, "`uidgen recover`")
 	})
 }
 
@@ -81,12 +81,12 @@ func TestTableNames(t *testing.T) {
 		assert.ErrorContains(t, postgres.ApplyNamed(t.Context(), db.DB, "ids.leases"), "create the schema")
 		db.Run("CREATE SCHEMA ids")
 		for _, name := range []string{"ids.leases", `ids."Mixed"`, "a-$1", "user", strings.Repeat("x", 63)} {
-			require.NoError(t, postgres.ApplyNamed(t.Context(), db.DB, name))
-			grant := assign(t, db, postgres.Config{Table: name})
-			assert.Zero(t, grant.ID, "%s is a table of its own", name)
-			assert.NoError(t, renew(t, grant))
+			refusedForGood(t, db, postgres.Config{Table: name}, "not set up")
+			setUp(t, db, postgres.Config{Table: name})
+			assert.NoError(t, renew(t, assign(t, db, postgres.Config{Table: name})))
 		}
-		assert.EqualValues(t, 1, assign(t, db, postgres.Config{Table: "IDS.Leases"}).ID, "the same table")
+		assign(t, db, postgres.Config{Table: "IDS.Leases"})
+		assert.EqualValues(t, 2, db.Int("SELECT count(*) FROM ids.leases WHERE worker_id >= 0"), "the same table")
 
 		refusedForGood(t, db, postgres.Config{Table: "ids.Mixed"}, `has ids."Mixed"`)
 		assert.ErrorContains(t, postgres.ApplyNamed(t.Context(), db.DB, "ids.Mixed"), `has ids."Mixed"`)
@@ -94,6 +94,7 @@ func TestTableNames(t *testing.T) {
 		script, err := postgres.SQLNamed("ids.printed")
 		require.NoError(t, err)
 		db.Run(script)
+		setUp(t, db, postgres.Config{Table: "ids.printed"})
 		assign(t, db, postgres.Config{Table: "ids.printed"})
 	})
 }
@@ -105,7 +106,7 @@ func TestTwoRolesDoNotGetTwoStores(t *testing.T) {
 	a, b := db.As(), db.As()
 	schemaA, schemaB := a.Text("SELECT current_user"), b.Text("SELECT current_user")
 	db.Run("CREATE SCHEMA AUTHORIZATION " + schemaA + "; CREATE SCHEMA AUTHORIZATION " + schemaB)
-	require.NoError(t, postgres.Apply(t.Context(), a.DB))
+	setUp(t, a, postgres.Config{})
 	running := assign(t, a, postgres.Config{})
 
 	assert.ErrorContains(t, postgres.Apply(t.Context(), b.DB), schemaA+".worker_node_lease")
@@ -114,7 +115,7 @@ func TestTwoRolesDoNotGetTwoStores(t *testing.T) {
 	// A DSN that sets the path asks for a store of its own.
 	for _, driver := range drivers {
 		chosen := b.WithParam("search_path", schemaB).Through(driver)
-		require.NoError(t, postgres.Apply(t.Context(), chosen.DB))
+		setUp(t, chosen, postgres.Config{})
 		assign(t, chosen, postgres.Config{})
 	}
 	refusedForGood(t, a, postgres.Config{}, "could mean")

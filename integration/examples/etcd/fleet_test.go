@@ -12,7 +12,6 @@ import (
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/testserver"
 	"github.com/uidgen/uidgen/internal/testsize"
-	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -32,7 +31,8 @@ func TestFleet(t *testing.T) {
 		// The old leader returns only once another has been elected.
 		var old *etcdtest.Member
 		return strings.Join(target, ","), fleet.Faults{
-			Copy: func() func() { return c.CopyKeys(t, prefix) },
+			Records: etcd.Store{KV: open(t, c).KV, Prefix: prefix},
+			Copy:    func() func() { return c.CopyKeys(t, prefix) },
 			Outages: append(outages,
 				fleet.Outage{Begin: func() { old = c.Leader(t); old.Kill() }, End: func() { c.Without(old).Leader(t); old.Restart(t) }},
 				fleet.Outage{Begin: func() { old = c.Leader(t); old.Freeze(t) }, End: func() { c.Without(old).Leader(t); old.Thaw(t) }},
@@ -43,11 +43,11 @@ func TestFleet(t *testing.T) {
 }
 
 // openFleetStore opens "prefix,endpoint,...".
-func openFleetStore(target string) (worker.Assigner, error) {
+func openFleetStore(target string) (lease.Store, error) {
 	prefix, endpoints, _ := strings.Cut(target, ",")
 	client, err := clientv3.New(clientv3.Config{Endpoints: strings.Split(endpoints, ","), Logger: zap.NewNop()})
 	if err != nil {
 		return nil, err
 	}
-	return lease.New(etcd.Store{KV: client, Prefix: prefix}, lease.Config{TTL: fleet.TTL, Count: fleet.IDs})
+	return etcd.Store{KV: client, Prefix: prefix}, nil
 }

@@ -57,6 +57,14 @@ func newAssigner(t testing.TB, s etcd.Store, cfg lease.Config) *lease.Assigner {
 	return a
 }
 
+// setUp returns an assigner of s, which it gives one worker ID.
+func setUp(t testing.TB, s etcd.Store) *lease.Assigner {
+	t.Helper()
+	a := newAssigner(t, s, lease.Config{})
+	require.NoError(t, a.Init(t.Context(), lease.Setup{Layout: uid.Standard(), Count: 1}))
+	return a
+}
+
 func get(t testing.TB, s etcd.Store, key string) *clientv3.GetResponse {
 	t.Helper()
 	resp, err := s.KV.Get(t.Context(), key)
@@ -102,39 +110,42 @@ func TestAReusedRevisionIsNoMatch(t *testing.T) {
 
 func TestRecoveryFromASnapshot(t *testing.T) {
 	c := etcdtest.Start(t, 1)
-	run := func(log *idlog.Log, name string, notBefore time.Time) (reserved time.Time) {
-		g, err := uid.NewCached(t.Context(), newAssigner(t, open(t, c), lease.Config{Count: 1, NotBefore: notBefore}), uid.CachedConfig{})
+	run := func(log *idlog.Log, name string) (highest uid.ID) {
+		g, err := uid.NewCached(t.Context(), newAssigner(t, open(t, c), lease.Config{}), uid.CachedConfig{MaxLead: time.Hour})
 		require.NoError(t, err)
 		ids := make([]uid.ID, 5_000_000) // borrows ten minutes
 		require.NoError(t, g.Fill(t.Context(), ids))
 		log.Add(name, ids...)
-		defer func() { require.NoError(t, g.Close()) }()
-		return g.Stats().ReservedUntil
+		require.NoError(t, g.Close())
+		return ids[len(ids)-1]
 	}
+	setUp(t, open(t, c))
 	restore := c[0].Snapshot(t)
 
 	var careless, careful idlog.Log
-	run(&careless, "before", time.Time{})
+	run(&careless, "before")
 	restore()
-	run(&careless, "after", time.Time{})
+	run(&careless, "after")
 	duplicates, _ := careless.Audit()
-	require.Positive(t, duplicates, "without the recipe, a restore should repeat IDs")
+	require.Positive(t, duplicates, "without Recover, a restore should repeat IDs")
 
 	restore()
-	safe := run(&careful, "before", time.Time{})
+	highest := run(&careful, "before")
 	restore()
-	run(&careful, "after", safe)
+	require.NoError(t, newAssigner(t, open(t, c), lease.Config{}).Recover(t.Context(), lease.Recovery{Setup: lease.Setup{After: highest}}))
+	run(&careful, "after")
 	careful.Check(t)
 }
 
 func TestABadValueIsNamed(t *testing.T) {
 	s := open(t, etcdtest.Start(t, 1))
+	a := setUp(t, s)
 	for _, value := range []string{
 		"", "null", "leader-7", `{"format":1,"id":0}`, `{"format":2,"id":0,"reservedUntilMs":5}`, `{"format":1,"id":3,"reservedUntilMs":5}`,
 	} {
 		_, err := s.KV.Put(t.Context(), firstKey, value)
 		require.NoError(t, err)
-		_, err = newAssigner(t, s, lease.Config{}).Assign(t.Context(), request)
+		_, err = a.Assign(t.Context(), request)
 		require.ErrorContains(t, err, firstKey, value)
 	}
 }
@@ -149,7 +160,7 @@ func TestTheRightToItsPrefixIsEnough(t *testing.T) {
 		c[0].Ctl(t, strings.Fields(command)...)
 	}
 	s := connect(t, clientv3.Config{Endpoints: c.Addrs(), Username: "service", Password: "secret"})
-	storebench.StartAtOnce(t, storebench.Store{Open: func() worker.Assigner { return newAssigner(t, s, lease.Config{}) }}, 2)
+	storebench.StartAtOnce(t, storebench.Store{Open: func() *lease.Assigner { return newAssigner(t, s, lease.Config{}) }}, 2)
 
 	s.Prefix = "/other/"
 	_, err := s.List(t.Context(), 0, 1, 1)
@@ -159,7 +170,7 @@ func TestTheRightToItsPrefixIsEnough(t *testing.T) {
 
 func TestAFullClusterGrantsNothing(t *testing.T) {
 	s := open(t, etcdtest.Start(t, 1, "--quota-backend-bytes=131072"))
-	g, err := newAssigner(t, s, lease.Config{}).Assign(t.Context(), request)
+	g, err := setUp(t, s).Assign(t.Context(), request)
 	require.NoError(t, err)
 	writes := 0
 	for ; err == nil && writes < 100_000; writes++ {
@@ -175,7 +186,7 @@ func measuredStore(t testing.TB) storebench.Store {
 	c := etcdtest.Start(t, 1)
 	s := open(t, c)
 	return storebench.Store{
-		Open:   func() worker.Assigner { return newAssigner(t, open(t, c), lease.Config{}) },
+		Open:   func() *lease.Assigner { return newAssigner(t, open(t, c), lease.Config{}) },
 		Writes: func() int64 { return get(t, s, firstKey).Header.Revision },
 	}
 }
