@@ -25,7 +25,7 @@ func TestBounds(t *testing.T) {
 		"--from 2020-01-01T00:00:00Z --to 2020-02-01T00:00:00Z --half-open":               {0, 0},
 		"--from 2100-01-01T00:00:00Z --to 2100-02-01T00:00:00Z --half-open":               {math.MaxInt64, math.MaxInt64},
 	} {
-		c, _, err := parseLine(t, "bounds "+line)
+		c, _, err := parseLine(t, "bounds UIDGEN_LAYOUT=standard "+line)
 		require.NoError(t, err, line)
 		lo, hi, err := c.Bounds.bounds()
 		require.NoError(t, err, line)
@@ -36,7 +36,7 @@ func TestBounds(t *testing.T) {
 		"--from 2020-01-01T00:00:00Z --to 2020-02-01T00:00:00Z": "outside layout",
 		"--from 2059-01-10T13:37:04Z --to 2100-01-01T00:00:00Z": "outside layout",
 	} {
-		c, _, err := parseLine(t, "bounds "+line)
+		c, _, err := parseLine(t, "bounds UIDGEN_LAYOUT=standard "+line)
 		require.NoError(t, err, line)
 		_, _, err = c.Bounds.bounds()
 		assert.ErrorAs(t, err, new(usageError), line)

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -19,7 +18,9 @@ import (
 
 func parse(input string) (stdout, stderr string, err error) {
 	var out, errOut strings.Builder
-	err = new(parseCmd).run(strings.NewReader(input), &out, &errOut)
+	var c parseCmd
+	c.Layout = uid.Standard()
+	err = c.run(strings.NewReader(input), &out, &errOut)
 	return out.String(), errOut.String(), err
 }
 
@@ -104,7 +105,7 @@ func TestParseNotesANumberThatMayBeRounded(t *testing.T) {
 
 func parseArgs(t *testing.T, line string) (stdout, stderr string, err error) {
 	t.Helper()
-	c, _, err := parseLine(t, "parse "+line)
+	c, _, err := parseLine(t, "parse UIDGEN_LAYOUT=standard "+line)
 	require.NoError(t, err)
 	var out, errOut strings.Builder
 	err = c.Parse.run(strings.NewReader("270892177293320193"), &out, &errOut)
@@ -155,50 +156,13 @@ func TestParseAgreesWithTheRoute(t *testing.T) {
 	}
 }
 
-func TestParseNotesAnAssumedLayout(t *testing.T) {
-	for ahead, notes := range map[time.Duration]int{23 * time.Hour: 0, 25 * time.Hour: 1} {
-		id, err := uid.Standard().Compose(uid.Parts{Time: time.Now().Add(ahead)})
-		require.NoError(t, err)
-		stdout, stderr, err := parseArgs(t, id.String()+" "+id.String())
-		require.NoError(t, err)
-		assert.Equal(t, 2, strings.Count(stdout, "\n"))
-		assert.Equal(t, notes, strings.Count(stderr, "--layout"))
-
-		_, stderr, err = parseArgs(t, "--layout standard "+id.String())
-		require.NoError(t, err)
-		assert.Empty(t, stderr)
-	}
-}
-
-// A Wide ID has a likely time under Standard too, so only the note can show the mistake.
-func TestParseSaysThatItDoesNotAskTheStore(t *testing.T) {
-	id, err := uid.Wide().Compose(uid.Parts{Time: time.Now(), Worker: 2})
-	require.NoError(t, err)
-	for settings, want := range map[string]string{
-		"UIDGEN_DSN=postgres://app:hunter2@db/ids":        "UIDGEN_DSN",
-		"UIDGEN_DSN_FILE=dsn":                             "UIDGEN_DSN_FILE",
-		"UIDGEN_ASSIGNER=kubernetes":                      "UIDGEN_ASSIGNER",
-		"UIDGEN_DSN=":                                     "",
-		"UIDGEN_DSN=postgres://db/ids UIDGEN_LAYOUT=wide": "",
-	} {
-		if want != "" {
-			want = "uidgen: argument 1: the standard layout is assumed, since parse does not ask the store of " + want +
-				"; if the ID has another layout, name it, as in --layout twitter\n"
-		}
-		stdout, stderr, err := parseArgs(t, settings+" "+id.String()+" "+id.String())
-		require.NoError(t, err)
-		assert.Equal(t, 2, strings.Count(stdout, "\n"))
-		assert.Equal(t, want, stderr, settings)
-	}
-}
-
 func FuzzParseInput(f *testing.F) {
 	f.Add("1\r\n\"2\"\n\nx")
 	f.Add(`{"id":1,"id_str":"1"}` + "\n+---+\n| 1 |")
 	f.Add("\xff\xfe1\x00\n\x00")
 	f.Fuzz(func(t *testing.T, input string) {
 		stdout, stderr, err := parse(input)
-		complaints := strings.Count(stderr, "\n") - strings.Count(stderr, "as in --layout twitter\n") - strings.Count(stderr, roundingNote+"\n")
+		complaints := strings.Count(stderr, "\n") - strings.Count(stderr, roundingNote+"\n")
 		require.Equal(t, complaints > 0, err != nil)
 		require.LessOrEqual(t, strings.Count(stdout, "\n")+complaints, strings.Count(input, "\n")+1)
 	})

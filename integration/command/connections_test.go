@@ -41,7 +41,7 @@ func send(t *testing.T, conn net.Conn, path string) {
 
 func TestClientsThatStopReadingLockNobodyOut(t *testing.T) {
 	t.Parallel()
-	shell := clitest.New(t)
+	shell := clitest.OnStore(t, "local")
 	s := shell.Start(shell.Script("ulimit -n 32 && exec uidgen serve --listen 127.0.0.1:0 --layout wide")) // 16 connections
 	began := time.Now()
 	for range 16 {
@@ -56,7 +56,7 @@ func TestClientsThatStopReadingLockNobodyOut(t *testing.T) {
 
 func TestAShutdownAnswersAnOpenConnectionOnceMore(t *testing.T) {
 	t.Parallel()
-	s := clitest.New(t).Serve("--listen 127.0.0.1:0")
+	s := clitest.OnStore(t, "local").Serve("--listen 127.0.0.1:0")
 	conn, err := dial(t, s)
 	require.NoError(t, err)
 	closes := func() bool {

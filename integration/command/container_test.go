@@ -36,16 +36,17 @@ func TestTheImageInAContainerEngine(t *testing.T) {
 
 	assert.Equal(t, "65532:65532", docker("image inspect --format {{.Config.User}} "+name))
 	assert.Contains(t, docker(run+name+" --version"), "uidgen v9.8.7 ")
-	for _, args := range []string{"", "next", "next --state-dir /data", "init --store file:/data"} {
+	clitest.Refuses(t, try("run --rm "+name), "no store is named")
+	for _, args := range []string{"next --store local", "serve --store local", "init --store file:/data"} {
 		clitest.Refuses(t, try("run --rm "+name+" "+args), "no volume")
 	}
 
 	// The image has no zoneinfo, yet the option must be read. Without --apply, schema connects to nothing.
-	assert.Contains(t, docker(run+name+" schema --store mysql://app@db/ids?loc=Asia%2FShanghai"), "CREATE TABLE")
+	assert.Contains(t, docker(run+name+" schema --store mysql://app@127.0.0.1:1/ids?loc=Asia%2FShanghai"), "CREATE TABLE")
 
 	// Two servers and a `next` share a volume, and so get a worker ID each.
 	volume := "-v " + name + ":/data -e UIDGEN_STORE=file:/data "
-	docker(run + volume + name + " init")
+	docker(run + volume + name + " init --layout milli --id-count 3")
 	var containers, workers []string
 	for port, env := range map[string]string{"8543": "", "9000": "-e PORT=9000 "} {
 		c := docker("run -d --read-only -p 127.0.0.1::" + port + " " + env + volume + name)

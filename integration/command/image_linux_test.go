@@ -27,34 +27,28 @@ func imageEnv(t *testing.T) (env []string) {
 	return env
 }
 
-func TestTheImageIssuesNothingWithoutAStore(t *testing.T) {
-	// UIDGEN_LISTEN keeps a serve that fails to refuse on loopback.
-	shell := clitest.New(t, append(imageEnv(t), "XDG_CONFIG_HOME="+t.TempDir(), "UIDGEN_LISTEN=127.0.0.1:0")...)
-	run := func(args string) clitest.Result {
-		return clitest.Finish(t, shell.Script("unset UIDGEN_STATE_DIR; exec timeout 30 uidgen "+args))
-	}
-	for _, args := range []string{"next", "serve", "next --assigner file", "next --worker-id 1"} {
-		r := run(args)
+func TestTheImageRefusesLocal(t *testing.T) {
+	// UIDGEN_LISTEN keeps serve on loopback.
+	shell := clitest.New(t, append(imageEnv(t), "UIDGEN_LISTEN=127.0.0.1:0")...)
+	for _, command := range []string{"next", "serve", "init", "parse 1"} {
+		r := clitest.Finish(t, shell.Script("exec timeout 30 uidgen "+command+" --store local"))
 		clitest.Refuses(t, r, "every container would take the same worker ID")
-		assert.Equal(t, 2, r.Status, args)
+		assert.Equal(t, 2, r.Status, command)
 	}
-	for _, args := range []string{
-		"next --state-dir " + t.TempDir(), "next --assigner static --worker-id 1 --layout twitter",
-		"parse 1", "plan", "schema", "workers", "bench --duration 1ms", "--version",
-	} {
-		r := run(args)
-		assert.Zero(t, r.Status, "%s: %s", args, r.Stderr)
+	assert.NoDirExists(t, shell.LocalDir())
+	for _, args := range []string{"init --store file:" + t.TempDir(), "parse --layout milli 1", "plan", "schema", "bench --duration 50ms", "--version"} {
+		shell.OK(args)
 	}
 }
 
 func TestTheImageNeedsAMountAtItsVolume(t *testing.T) {
 	bare := t.TempDir()
-	clitest.Refuses(t, clitest.New(t, "UIDGEN_VOLUME="+bare).Run("next --state-dir "+bare+"/ids"), "mount a volume at "+bare)
+	clitest.Refuses(t, clitest.New(t, "UIDGEN_VOLUME="+bare).Run("init --store file:"+bare+"/ids"), "mount a volume at "+bare)
 
 	mounted, err := os.MkdirTemp("/dev/shm", "uidgen")
 	require.NoError(t, err)
 	defer func() { _ = os.RemoveAll(mounted) }()
-	clitest.New(t, "UIDGEN_VOLUME=/dev/shm").OK("next --state-dir " + mounted)
+	clitest.New(t, "UIDGEN_VOLUME=/dev/shm").OK("init --store file:" + mounted)
 }
 
 func TestTheImageListensOnEveryInterfaceAtPORT(t *testing.T) {
@@ -68,6 +62,7 @@ func TestTheImageListensOnEveryInterfaceAtPORT(t *testing.T) {
 	free, err := proc.FreeAddr()
 	require.NoError(t, err)
 	_, port, _ = net.SplitHostPort(free)
-	s := clitest.New(t, append(imageEnv(t), "PORT="+port)...).Serve("--listen 127.0.0.1")
-	assert.Equal(t, "http://"+free, s.URL)
+	shell := clitest.OnStore(t, "file:"+t.TempDir(), append(imageEnv(t), "PORT="+port)...)
+	shell.OK("init")
+	assert.Equal(t, "http://"+free, shell.Serve("--listen 127.0.0.1").URL)
 }

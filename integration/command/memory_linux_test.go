@@ -30,7 +30,7 @@ func peakMiB(t *testing.T, p *os.Process) (peak int) {
 
 func TestNextMemoryIsFlat(t *testing.T) {
 	testsize.LongOnly(t)
-	cmd := clitest.New(t).Command("next -n 100000000")
+	cmd := clitest.OnStore(t, "local").Command("next -n 100000000 --layout wide --max-lead 1m")
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
@@ -45,7 +45,7 @@ func TestNextMemoryIsFlat(t *testing.T) {
 // Buffering these replies would take 2 GB, and holding their IDs 800 MB.
 func TestServeMemoryIsFlat(t *testing.T) {
 	testsize.LongOnly(t)
-	s := clitest.New(t).Serve("--layout wide --listen 127.0.0.1:0")
+	s := clitest.OnStore(t, "local").Serve("--layout wide --max-lead 1m --listen 127.0.0.1:0")
 	replies := make([]*bufio.Reader, 1000)
 	for i := range replies {
 		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.URL, "http://"))

@@ -18,8 +18,8 @@ import (
 )
 
 func TestServeCountsRequestsByRoute(t *testing.T) {
-	shell := clitest.New(t)
-	s := shell.Serve("--listen 127.0.0.1:0 --worker-id 1")
+	shell := clitest.OnStore(t, "local")
+	s := shell.Serve("--listen 127.0.0.1:0")
 	for _, path := range []string{"/", "/?secret", "/ids?count=secret", "/parse/secret", "/api/snowflake/get/secret", "/secret", "/metrics"} {
 		s.Get(path)
 	}
@@ -46,7 +46,7 @@ func TestServeCountsRequestsByRoute(t *testing.T) {
 func TestAlertRules(t *testing.T) {
 	rules, err := os.ReadFile(filepath.Join(doctest.Root(t), "examples/alerts.yml"))
 	require.NoError(t, err)
-	s := clitest.New(t).Serve("--listen 127.0.0.1:0 --worker-id 1")
+	s := clitest.OnStore(t, "local").Serve("--listen 127.0.0.1:0")
 	s.Get("/")
 	metrics := s.Get("/metrics").Body
 	for _, name := range regexp.MustCompile(`uidgen_\w+`).FindAllString(string(rules), -1) {

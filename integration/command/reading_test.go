@@ -1,6 +1,6 @@
 package command_test
 
-// The commands that need no store: parse, bounds and plan.
+// The commands that take no worker ID: parse, bounds and plan.
 
 import (
 	"fmt"
@@ -20,14 +20,12 @@ import (
 func TestTheManualsPartitionBounds(t *testing.T) {
 	for _, step := range strings.Split("\n"+doctest.Snippet(t, "docs/sharding.md", "--half-open"), "\n$ uidgen ")[1:] {
 		args, want, _ := strings.Cut(step, "\n")
-		for _, layout := range []string{"standard", "wide"} {
-			assert.Equal(t, clitest.Result{Stdout: want + "\n"}, clitest.New(t, "UIDGEN_LAYOUT="+layout).Run(args), args)
-		}
+		assert.Equal(t, clitest.Result{Stdout: want + "\n"}, clitest.New(t).Run(args), args)
 	}
 }
 
 func TestParseWithTheManualsKeyFile(t *testing.T) {
-	s, dir := clitest.New(t), t.TempDir()
+	s, dir := clitest.OnStore(t, "local"), t.TempDir()
 	makeKey := s.Script(doctest.Snippet(t, "docs/public-ids.md", "openssl"))
 	makeKey.Dir = dir
 	require.Equal(t, clitest.Result{}, clitest.Finish(t, makeKey))
@@ -49,7 +47,7 @@ func TestParseWithTheManualsKeyFile(t *testing.T) {
 }
 
 func TestParsesAdviceForATableWorks(t *testing.T) {
-	s := clitest.New(t)
+	s := clitest.New(t, "UIDGEN_LAYOUT=standard")
 	const ids = "270892177293320193 270892177293320194"
 	want := s.OK("parse " + ids)
 	for _, table := range []string{
@@ -68,7 +66,7 @@ func TestParsesAdviceForATableWorks(t *testing.T) {
 func TestAPlannedLayoutIssuesIDs(t *testing.T) {
 	for _, args := range []string{"--since 1955-11-05T00:00:00Z", "--since 1602-03-20T00:00:00Z --js-safe --order 1s", "--since -3650d --above 8135485820400533581"} {
 		layout := "UIDGEN_LAYOUT=" + strings.Fields(clitest.New(t).OK("plan " + args))[3]
-		s := clitest.New(t, layout)
+		s := clitest.OnStore(t, "local", layout)
 		s.OK("plan " + args)
 		id, hour := clitest.ParseIDs(t, s.OK("next"))[0], clitest.ParseIDs(t, strings.Replace(s.OK("bounds --half-open --from -1h --to +1h"), " ", "\n", 1))
 		assert.True(t, hour[0] <= id && id < hour[1], "%s: %d is outside %d", layout, id, hour)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -16,27 +17,42 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/integration/internal/clitest"
+	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/uid"
 )
 
-func TestServeInPlaceOfGenIDJS(t *testing.T) {
-	shell := clitest.New(t, "PORT=0")
-	s := shell.Serve("--layout genidjs --worker-id 5")
-	assert.Regexp(t, `^http://127\.0\.0\.1:\d{5}$`, s.URL)
-	for _, method := range []string{http.MethodGet, http.MethodPost} {
-		a := s.Call(method, "/")
-		require.Regexp(t, `^\{"id":"\d{16}"\}\n$`, a.Body)
-		assert.Equal(t, "application/json", a.Header.Get("Content-Type"))
-		assert.Contains(t, s.Get("/parse/"+a.Body[7:23]).Body, `"worker":5`)
-	}
-	assert.Contains(t, s.Get("/metrics").Body, "\nuidgen_ids_issued_total 2\n")
-	clitest.Refuses(t, shell.Run("serve --listen "+strings.TrimPrefix(s.URL, "http://")), "--listen")
+// A store that does not answer holds the start up, and a restart would not help.
+func TestServeAnswersItsProbesWhileItWaitsForTheStore(t *testing.T) {
+	t.Parallel()
+	listen, err := proc.FreeAddr()
+	require.NoError(t, err)
+	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer func() { _ = silent.Close() }()
+	s := clitest.OnStore(t, "postgres://app@"+silent.Addr().String()+"/ids").ServeEarly(listen)
+
+	assert.Equal(t, "{\"status\":\"ok\"}\n", s.Get("/livez").Body)
+	a := s.Get("/healthz")
+	assert.Equal(t, http.StatusServiceUnavailable, a.Status)
+	assert.Equal(t, "1", a.Header.Get("Retry-After"))
+	assert.Contains(t, a.Body, "starting")
+	require.NoError(t, s.Cmd.Process.Signal(syscall.SIGTERM))
+	assert.NoError(t, s.Cmd.Wait())
+}
+
+func TestARequestWaitsForAStartThatIsNearlyDone(t *testing.T) {
+	t.Parallel()
+	listen, err := proc.FreeAddr()
+	require.NoError(t, err)
+	shell := clitest.OnStore(t, "local", "UIDGEN_MAX_LEAD=1ms", "UIDGEN_MAX_WAIT=1ms")
+	shell.OK("init --after " + idAt(t, uid.Milli(), time.Now().Add(500*time.Millisecond)).String())
+	assert.Equal(t, http.StatusOK, shell.ServeEarly(listen).Get("/layout").Status)
 }
 
 func TestServeCapsTheLead(t *testing.T) {
 	// A tick of an hour, so that the clock lends nothing while the test runs.
 	epoch := time.Now().Add(-time.Minute)
-	s := clitest.New(t).Serve("--listen 127.0.0.1:0 --worker-id 1 --layout 20/4/2/1h@" + epoch.Format(time.RFC3339))
+	s := clitest.OnStore(t, "local").Serve("--listen 127.0.0.1:0 --max-lead 24h --wait-at-max-lead=false --layout 20/4/2/1h@" + epoch.Format(time.RFC3339))
 	assert.Equal(t, http.StatusOK, s.Get("/healthz").Status)
 	assert.Equal(t, http.StatusOK, s.Get("/ids?count=99").Status, "25 ticks of 4, less one")
 	for _, path := range []string{"/", "/ids?count=2", "/healthz"} {
@@ -57,15 +73,8 @@ func TestServeRefusesABadPort(t *testing.T) {
 	}
 }
 
-func TestServeWaitsAtMaxLead(t *testing.T) {
-	s := clitest.New(t).Serve("--listen 127.0.0.1:0 --worker-id 1 --layout 40/4/1/100ms@2025-01-01T00:00:00Z --max-lead 1ms --wait-at-max-lead")
-	for range 10 {
-		assert.Equal(t, http.StatusOK, s.Get("/").Status)
-	}
-}
-
 // The layout has 20 IDs a second, so the requests reach the cap, and then wait there.
-func TestServeOnAnAddressHasTheDefaultsOfOpen(t *testing.T) {
+func TestServeCapsTheLeadOfALeaseAtTwoSeconds(t *testing.T) {
 	t.Parallel()
 	const layout = "40/4/1/100ms@2025-01-01T00:00:00Z"
 	shell := clitest.OnStore(t, "file:"+t.TempDir())
@@ -86,7 +95,7 @@ func TestServeOnAnAddressHasTheDefaultsOfOpen(t *testing.T) {
 }
 
 func TestServeSurvivesAGreedyClient(t *testing.T) {
-	s := clitest.New(t).Serve("--listen 127.0.0.1:0 --worker-id 1 --max-lead 10m")
+	s := clitest.OnStore(t, "local").Serve("--listen 127.0.0.1:0 --layout standard --max-lead 10m")
 	for s.Get("/ids?count=100000").Status == http.StatusOK {
 	}
 	var greedy sync.WaitGroup
@@ -105,8 +114,8 @@ func TestServeSurvivesAGreedyClient(t *testing.T) {
 }
 
 func TestServeWithMoreClientsThanDescriptors(t *testing.T) {
-	shell := clitest.New(t)
-	cmd := shell.Command("serve --listen 127.0.0.1:0 --worker-id 1")
+	shell := clitest.OnStore(t, "local")
+	cmd := shell.Command("serve --listen 127.0.0.1:0 --layout standard --max-lead 24h")
 	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n 256 && exec "$@"`, "sh"}, cmd.Args...)
 	s := shell.Start(cmd)
 
@@ -119,7 +128,7 @@ func TestServeWithMoreClientsThanDescriptors(t *testing.T) {
 		require.NoError(t, err)
 	}
 	began := time.Now()
-	for range 100 { // twenty minutes of borrowed time, which the state file must record
+	for range 100 { // twenty minutes of borrowed time, which the store must record
 		a := s.Get("/ids?count=100000")
 		require.Equal(t, http.StatusOK, a.Status, a.Body)
 	}

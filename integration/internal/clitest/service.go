@@ -3,13 +3,17 @@ package clitest
 import (
 	"bufio"
 	"io"
+	"net"
 	"net/http"
 	"os/exec"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/uidgen/uidgen/integration/internal/poll"
 )
 
 // A Service is a running `uidgen serve`. It is killed when its test ends.
@@ -20,27 +24,42 @@ type Service struct {
 	t *testing.T
 }
 
-// Serve starts `uidgen serve` with args, and returns once it listens.
+// Serve starts `uidgen serve` with args, and returns once it has a worker ID.
 func (s *Shell) Serve(args string) Service { return s.Start(s.Command("serve " + args)) }
 
 // Start is [Shell.Serve] for a command that the test has prepared.
 func (s *Shell) Start(cmd *exec.Cmd) Service {
 	stderr, err := cmd.StderrPipe()
 	require.NoError(s.T, err)
-	require.NoError(s.T, cmd.Start())
-	s.T.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
+	s.launch(cmd)
 	var log string
 	for lines := bufio.NewScanner(stderr); lines.Scan(); log += lines.Text() {
-		if url := regexp.MustCompile(`http://\S+`).FindString(lines.Text()); url != "" {
+		if url := regexp.MustCompile(`http://\S+`).FindString(lines.Text()); url != "" && !strings.Contains(lines.Text(), "WARN") {
 			go func() { _, _ = io.Copy(io.Discard, stderr) }() // so that its log never blocks
 			return Service{cmd, url, s.T}
 		}
 	}
 	require.FailNow(s.T, "serve did not start", log)
 	return Service{}
+}
+
+// ServeEarly starts `uidgen serve` on host:port, and returns once it listens, which may be before it has a worker ID.
+func (s *Shell) ServeEarly(listen string) Service {
+	cmd := s.Command("serve --listen " + listen)
+	s.launch(cmd)
+	poll.Until(s.T, "serve listens", func() bool {
+		conn, err := new(net.Dialer).DialContext(s.T.Context(), "tcp", listen)
+		return err == nil && conn.Close() == nil
+	})
+	return Service{cmd, "http://" + listen, s.T}
+}
+
+func (s *Shell) launch(cmd *exec.Cmd) {
+	require.NoError(s.T, cmd.Start())
+	s.T.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
 }
 
 // An Answer is a whole HTTP reply.
