@@ -12,10 +12,10 @@ FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /uidgen /usr/local/bin/
 # A new volume takes its owner from this folder. There is no VOLUME line, since that would
-# give each container a state of its own, and all of them the same worker ID.
+# give each container a store of its own, and all of them the same worker ID.
 COPY --from=build --chown=65532:65532 /empty /data
 USER 65532:65532
-# With this variable, the command refuses to keep its state in the container.
+# With this variable, the command refuses a store that is a folder of the container.
 ENV UIDGEN_VOLUME=/data
 # A host alone leaves the port to PORT.
 ENV UIDGEN_LISTEN=0.0.0.0
