@@ -31,7 +31,7 @@ func TestRecipeForFindingTheProcessOfAnID(t *testing.T) {
 		cmd.Dir = logs
 		return strings.TrimSpace(clitest.Finish(t, cmd).Stdout), strings.TrimSpace(page)
 	}
-	shell.OK("init --layout wide --first-id 2 --id-count 1")
+	shell.OK("init --layout milli --first-id 2 --id-count 1")
 	got, page := console("$ uidgen parse")
 	require.Equal(t, page, got)
 
@@ -47,7 +47,7 @@ func TestRecipeForFindingTheProcessOfAnID(t *testing.T) {
 	lines := taken.FindAllStringSubmatch(got, -1)
 	require.Len(t, lines, 2, got)
 	for issuer, id := range ids {
-		parts, err := uid.Wide().Decompose(id)
+		parts, err := uid.Milli().Decompose(id)
 		require.NoError(t, err)
 		for process, line := range lines {
 			from, err := time.Parse(time.RFC3339, line[1])

@@ -28,7 +28,8 @@ func TestExpiriesAtTheEndsOfTime(t *testing.T) {
 			a := newAssigner(t, db, postgres.Config{})
 			_, err := a.Assign(t.Context(), request)
 			require.NoError(t, err)
-			db.Run("UPDATE worker_node_lease SET " + set) // the layout's row too
+			db.Run("UPDATE worker_node_lease SET " + set + " WHERE worker_id = 0")
+			db.Run("UPDATE worker_node_lease SET expires_at = (SELECT expires_at FROM worker_node_lease WHERE worker_id = 0)") // the layout's too
 
 			listed := s.Workers()[0]
 			assert.Equal(t, want, listed.State, set)

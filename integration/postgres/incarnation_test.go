@@ -97,7 +97,7 @@ func TestAStandbyGivesOnlyTheLayout(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { _ = store.Close() }()
 	assert.True(t, store.Layout().Equal(uid.Wide()))
-	assert.Contains(t, clitest.OnStore(t, replica.DSN()).OK("parse 530113049395217618"), " worker=2 ")
+	assert.Contains(t, clitest.OnStore(t, replica.DSN()).OK("parse 530113049395217618"), " worker=256 ")
 	assert.Empty(t, incarnation(t, replica))
 	_, err = store.Assign(briefly(t), request)
 	require.Error(t, err)

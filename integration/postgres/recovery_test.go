@@ -102,13 +102,13 @@ func TestLoweringTheFloorAndRetiring(t *testing.T) {
 	t.Parallel()
 	db := pgtest.Own(t).NewDB(t)
 	address := twoWorkers(t, db)
-	shell, restore := clitest.OnStore(t, address), dump(t, db)
+	shell, restore := clitest.OnStore(t, address), copyTable(db, "DELETE FROM")
 	wrong := openQuietly(t, address, func() time.Time { return time.Now().AddDate(5, 0, 0) })
 	_, err := wrong.Next()
 	require.NoError(t, err)
 	restore()
 	poll.Until(t, "it raises the floor", func() bool { return wrong.Stats().StoreRollbacks > 0 })
-	const start = "next --max-lead 2m" // enough lead for the floor that recover leaves
+	const start = "next --max-lead 1m" // enough lead for the floor that recover leaves
 	clitest.Refuses(t, shell.Run(start), "recover --lower")
 
 	require.True(t, shell.Workers()[0].ReservedUntil.After(time.Now().AddDate(4, 0, 0)))

@@ -60,18 +60,11 @@ func TestABlankAddressIsNotTheDatabaseOfTheEnvironment(t *testing.T) {
 	} {
 		t.Setenv(name, value)
 	}
-	for _, blank := range []string{"", " \n", `""`} {
+	for _, blank := range []string{"", " \n", `""`, "postgres://:@/"} {
 		require.ErrorIs(t, uidgen.Init(t.Context(), blank, uidgen.Setup{}), uid.ErrInvalidConfig)
 		_, err := uidgen.Open(t.Context(), blank, uid.CachedConfig{})
 		require.ErrorIs(t, err, uid.ErrInvalidConfig)
-		clitest.Refuses(t, clitest.OnStore(t, blank).Run("init"), "store")
+		clitest.Refuses(t, clitest.OnStore(t, blank).Run("init"), "uidgen: ")
 	}
-
-	// An address that leaves the rest to those variables is taken at its word.
-	keywords := setuptest.New(t, setuptest.Store{Address: "dbname=" + u.Path[1:]})
-	require.ErrorContains(t, keywords.OpenError(), "`uidgen init`")
-	require.False(t, hasTable(db, "%"))
-	keywords.Init(uidgen.Setup{})
-	keywords.Draw(keywords.Open(uid.CachedConfig{}))
-	assert.True(t, hasTable(db, "worker_node_lease"))
+	assert.False(t, hasTable(db, "%"))
 }

@@ -84,7 +84,7 @@ func (s *Store) List(ctx context.Context, first, last int64, limit int) ([]lease
 		switch {
 		case err != nil:
 			return nil, err
-		case found.hazard != standby && first <= lease.LayoutID:
+		case found.hazard != standby && found.hazard != notATable && first <= lease.LayoutID:
 			return s.listWithIncarnation(ctx, conn, q)
 		case found.hazard == standby && (last != lease.LayoutID || s.isWriter.Load()):
 			// A standby serves those who only want the layout. A start reads the layout record again
