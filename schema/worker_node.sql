@@ -1,6 +1,7 @@
 -- One row per worker ID ever given out. The columns are those of Baidu's
 -- uid-generator, so Java and Go services can share the table.
 -- Never truncate it or delete its highest row: an ID would come again.
+-- Rows whose HOST_NAME begins with "uidgen " are no workers; keep them.
 CREATE TABLE IF NOT EXISTS WORKER_NODE (
   ID          BIGINT      NOT NULL AUTO_INCREMENT COMMENT 'the worker ID',
   HOST_NAME   VARCHAR(64) NOT NULL,

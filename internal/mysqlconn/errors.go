@@ -16,18 +16,23 @@ import (
 
 // Server error numbers that callers act on.
 const (
-	DuplicateKey  = 1062
-	NoRight       = 1142
-	NoTable       = 1146
-	NoVariable    = 1193
+	CounterFull  = 167 // MariaDB's; MySQL gives DuplicateKey
+	DuplicateKey = 1062
+	NoRight      = 1142
+	NoTable      = 1146
+)
+
+const (
+	noVariable    = 1193
 	inTransaction = 1568 // SET TRANSACTION came inside a transaction
+	noSuchLevel   = 8048 // TiDB has no READ UNCOMMITTED
 )
 
 // ErrReadOnly is a server's read_only or innodb_read_only setting. It is transient, since a
 // failover sets it for a moment.
 var ErrReadOnly = errors.New("the server is read-only; " + hintPrimary)
 
-const hintPrimary = "unless a failover is under way, point the DSN at the writable primary"
+const hintPrimary = "unless a failover is under way, connect to the writable primary"
 
 // HasNumber reports whether err is the server error with the given number.
 func HasNumber(err error, number uint16) bool { return numberOf(err) == number }
@@ -64,7 +69,7 @@ func lasting(e *mysql.MySQLError) bool {
 		return false
 	case 1130, 1820, 1862, 3118, 3159, 4151, // the host, the account or a plain connection is refused
 		1114, 1467, // the table or its counter is full
-		NoVariable, 1288, 1364, 1366, 1471, 1665, 3098, 3988: // the server or the table does not suit the statement
+		noVariable, 1288, 1364, 1366, 1471, 1665, 3098, 3988: // the server or the table does not suit the statement
 		return true
 	}
 	switch string(e.SQLState[:2]) {
@@ -98,15 +103,20 @@ func explain(err error) error {
 	var hint string
 	switch numberOf(err) {
 	case NoTable:
-		hint = "create the tables with `uidgen init`, schema.Apply, schema.ApplyNamed or `uidgen schema --apply`; table names are case-sensitive"
+		hint = "create the tables with `uidgen init`, or for disposable worker IDs with schema.Apply or `uidgen schema --apply`; table names are case-sensitive"
 	case 1049:
-		hint = "create the database, or correct its name in the DSN"
+		hint = "create the database, or correct its name"
 	case 1046:
-		hint = "name a database in the DSN, as in user:password@tcp(host:3306)/database"
+		hint = "name a database, as in mysql://user:password@host/database, or user:password@tcp(host)/database in a DSN"
 	case 1045, 1698:
-		hint = "check the user and the password in the DSN"
+		hint = "check the user and the password"
 	case 1044, NoRight, 1143:
-		hint = "GRANT the missing right: disposable IDs need INSERT; leases need SELECT, INSERT and UPDATE; the schema needs CREATE"
+		hint = "GRANT the missing right: leases need SELECT, INSERT and UPDATE on their table; disposable worker IDs need INSERT on the counter's; " +
+			"`uidgen init` needs all of those, SELECT on the counter's table, and CREATE for a table that is missing"
+	case 1205:
+		hint = "a backup or an open transaction holds a lock on the table"
+	case 3159:
+		hint = "turn TLS on with the option tls"
 	case 1290, 1836:
 		hint = hintPrimary
 	case 1005, 1015: // these quote the storage engine's number, and 165 is a read-only table
@@ -116,13 +126,13 @@ func explain(err error) error {
 		hint = hintPrimary
 	case 1792:
 		hint = "use a connection to the writable primary, with transaction_read_only off"
-	case 1054, 1364:
+	case 1048, 1054, 1364:
 		hint = "compare the table with `uidgen schema`; its ID must be AUTO_INCREMENT"
 	default:
 		if !unreachable(err) {
 			return err
 		}
-		hint = "check that the server runs and that the DSN has its address"
+		hint = "check that the server runs, and its host and port"
 	}
 	return fmt.Errorf("%w; %s", err, hint)
 }

@@ -21,6 +21,8 @@ import (
 // no table it locks nothing. Lower case keeps it apart from real updates in a trace.
 const OnWriter = " for update"
 
+const plainCommit = "COMMIT AND NO CHAIN NO RELEASE" // whatever completion_type says
+
 // A Pool is the caller's connections.
 type Pool struct{ DB *sql.DB }
 
@@ -84,26 +86,45 @@ func classify(err error) error {
 	return retry.Permanent(err)
 }
 
-// Begin opens a transaction whose reads neither lock rows nor see uncommitted ones,
-// whatever the session's isolation level.
-func (c *Session) Begin(ctx context.Context) error {
-	// On MySQL the SET below applies to one transaction, but Vitess applies it to the session. So
-	// the session's level is put back. Only older MariaDB lacks this variable, and it needs no undo.
-	var level string
-	err := c.GetContext(ctx, &level, "SELECT @@SESSION.transaction_isolation"+OnWriter)
-	if err != nil && !HasNumber(err, NoVariable) {
-		return err
-	}
-	if err == nil && !strings.EqualFold(level, "REPEATABLE-READ") {
-		c.undo = append(c.undo, setSession("transaction_isolation", level))
-	}
-	// This is refused on a connection that is inside a transaction already, as
-	// completion_type=CHAIN leaves it. The session's level then applies.
-	err = c.Exec(ctx, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-	if err != nil && !HasNumber(err, inTransaction) {
-		return err
+// An Isolation is a transaction's isolation level, as the variable transaction_isolation spells it.
+type Isolation string
+
+// The levels of [Session.Begin].
+const (
+	AnyLevel        Isolation = ""                 // the session's, which saves two round trips
+	RepeatableRead  Isolation = "REPEATABLE-READ"  // reads neither lock rows nor see uncommitted ones
+	ReadUncommitted Isolation = "READ-UNCOMMITTED" // reads lock no rows, and see uncommitted ones
+)
+
+// Begin opens a transaction.
+func (c *Session) Begin(ctx context.Context, level Isolation) error {
+	if level != AnyLevel {
+		if err := c.isolate(ctx, level); err != nil {
+			return err
+		}
 	}
 	return c.Exec(ctx, "START TRANSACTION")
+}
+
+func (c *Session) isolate(ctx context.Context, level Isolation) error {
+	// On MySQL the SET below applies to one transaction, but Vitess applies it to the session. So
+	// the session's level is put back. Only older MariaDB lacks this variable, and it needs no undo.
+	var was string
+	err := c.GetContext(ctx, &was, "SELECT @@SESSION.transaction_isolation"+OnWriter)
+	if err != nil && !HasNumber(err, noVariable) {
+		return err
+	}
+	if err == nil && !strings.EqualFold(was, string(level)) {
+		c.undo = append(c.undo, setSession("transaction_isolation", was))
+	}
+	set := "SET TRANSACTION ISOLATION LEVEL " + strings.ReplaceAll(string(level), "-", " ")
+	switch err = c.Exec(ctx, set); numberOf(err) {
+	case inTransaction: // as completion_type=CHAIN leaves a connection
+		return errors.Join(c.Exec(ctx, plainCommit), c.Exec(ctx, set))
+	case noSuchLevel:
+		return nil
+	}
+	return err
 }
 
 func (c *Session) commit(ctx context.Context) error {
@@ -116,7 +137,7 @@ func (c *Session) commit(ctx context.Context) error {
 	// transaction or hang up.
 	statement := "COMMIT"
 	if c.CompletionType != "NO_CHAIN" {
-		statement += " AND NO CHAIN NO RELEASE"
+		statement = plainCommit
 	}
 	for _, statement := range append([]string{statement}, c.undo...) {
 		if err := c.Exec(ctx, statement); err != nil {
@@ -126,12 +147,8 @@ func (c *Session) commit(ctx context.Context) error {
 	return nil
 }
 
-// Set gives a session variable a value until the commit.
-func (c *Session) Set(ctx context.Context, variable, value string) error {
-	var was string
-	if err := c.GetContext(ctx, &was, "SELECT @@SESSION."+variable+OnWriter); err != nil {
-		return err
-	}
+// Set gives a session variable a value until the commit, after which it is what it was.
+func (c *Session) Set(ctx context.Context, variable, value, was string) error {
 	c.undo = append(c.undo, setSession(variable, was))
 	return c.Exec(ctx, setSession(variable, value))
 }

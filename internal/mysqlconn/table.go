@@ -26,7 +26,7 @@ func NewTables(nodeName, leaseName string) (nodes, leases Table, err error) {
 
 func (t Table) checkName(field string) error {
 	if !tableName.MatchString(string(t)) {
-		return fmt.Errorf("%s is %q; want 1 to 64 letters, digits, _, $ or - (the DSN names the database)", field, t)
+		return fmt.Errorf("%s is %q; want 1 to 64 letters, digits, _, $ or - (without the database's name)", field, t)
 	}
 	return nil
 }

@@ -1,58 +1,87 @@
 package mysqlstore
 
+// Which servers and tables can be trusted with worker IDs.
+
 import (
+	"cmp"
 	"context"
 	"errors"
-	"log/slog"
-	"sync"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/uidgen/uidgen/internal/mysqlconn"
-	"github.com/uidgen/uidgen/worker/lease"
 )
 
-// A checker decides whether a server can be trusted with worker IDs.
-type checker struct {
-	allowUnsafeFlush bool
-	log              *slog.Logger
-	reader           variableReader
-	clock            lease.ClockCheck
-	warned           sync.Map // of the messages that have been logged
+// A quarantine or a skip would cover one crash of such a server, but not a series of them.
+var errUnsafeFlush = errors.New("innodb_flush_log_at_trx_commit is 0, so each crash of the server loses commits; " +
+	"set it to 1 or 2, or accept that with AllowUnsafeFlush (x-allow-unsafe-flush=true in an address)")
+
+// settings are what a disposable start must know of its session.
+type settings struct {
+	flush       string // innodb_flush_log_at_trx_commit
+	step        int64  // auto_increment_increment
+	waitTimeout string // wait_timeout
 }
 
-// check refuses a server that may not keep what it commits, and warns of lesser risks.
-// Every write asks again, since a failover or a SET GLOBAL can change the answer.
-func (k *checker) check(ctx context.Context, c *mysqlconn.Session) error {
+// checkWriter refuses a server that may not keep what it commits. Every session asks again, since
+// a failover or a SET GLOBAL can change the answer.
+func (s *Store) checkWriter(ctx context.Context, c *mysqlconn.Session) (v settings, err error) {
+	isOn := func(value string) bool { return value != "0" && value != "OFF" } // servers give a number or a word
+	var readOnly, innodbReadOnly string
+	var serverUs int64
 	asked := time.Now()
-	v, err := k.reader.read(ctx, c)
+	err = c.QueryRowContext(ctx, "SELECT @@read_only, @@innodb_read_only, @@innodb_flush_log_at_trx_commit, @@auto_increment_increment, @@wait_timeout, @@completion_type, "+
+		unixMicros("UTC_TIMESTAMP(6)")+mysqlconn.OnWriter).Scan(&readOnly, &innodbReadOnly, &v.flush, &v.step, &v.waitTimeout, &c.CompletionType, &serverUs)
 	switch {
 	case err != nil:
-		return err
-	case isOn(v.readOnly), isOn(v.innodbReadOnly): // an Aurora reader sets only the second
+		return v, err
+	case isOn(readOnly), isOn(innodbReadOnly): // an Aurora reader sets only the second
 		// Under read_only, privileged users could still write, to a replica that nobody else reads.
-		return mysqlconn.ErrReadOnly
-	case v.flush == "0" && !k.allowUnsafeFlush:
-		return errors.New("innodb_flush_log_at_trx_commit is 0, so a server crash can repeat a worker ID; " +
-			"set it to 1, or accept the risk with AllowUnsafeFlush (--allow-unsafe-flush)")
+		return v, mysqlconn.ErrReadOnly
+	case v.flush == "0" && !s.allowUnsafeFlush:
+		return v, errUnsafeFlush
 	}
+	s.sawWriter.Store(true)
+	s.clock.Compare(s.log, asked, time.UnixMicro(serverUs))
+	return v, nil
+}
 
-	if v.flush == "0" || v.flush == "2" {
-		k.warn("a power cut can repeat a worker ID; set innodb_flush_log_at_trx_commit to 1", "innodb_flush_log_at_trx_commit", v.flush)
+// beginOnWriter opens a transaction that sees every commit, on a server that will keep its own.
+func (s *Store) beginOnWriter(ctx context.Context, c *mysqlconn.Session, level mysqlconn.Isolation) error {
+	if _, err := s.checkWriter(ctx, c); err != nil {
+		return err
 	}
-	// Crash recovery rolls back a commit that the binary log lacks. MariaDB's flush 3 syncs the commit itself.
-	if isOn(v.logBin) && v.syncBinlog != "1" && v.flush != "3" {
-		k.warn("a power cut can repeat a worker ID; set sync_binlog to 1", "sync_binlog", v.syncBinlog)
+	if err := s.cluster.catchUp(ctx, c); err != nil {
+		return err
 	}
-	if isOn(v.logBin) && !isOn(v.sessionLogBin) {
-		k.warn("replicas miss these writes, so a failover can repeat a worker ID; set sql_log_bin to 1", "sql_log_bin", v.sessionLogBin)
+	return c.Begin(ctx, level)
+}
+
+// checkEngine refuses an engine that could forget a commit or restart its counter.
+func checkEngine(t mysqlconn.Table, engine string) error {
+	if engine != "InnoDB" {
+		return fmt.Errorf("table %s has engine %s, which can repeat a worker ID; run ALTER TABLE %[1]s ENGINE = InnoDB",
+			t, cmp.Or(engine, "none (it is a view)"))
 	}
-	k.clock.Compare(k.log, asked, time.UnixMicro(v.serverUs))
 	return nil
 }
 
-// warn logs each message once.
-func (k *checker) warn(message string, args ...any) {
-	if _, again := k.warned.LoadOrStore(message, true); !again {
-		k.log.Warn("assigner: "+message, args...)
+// checkKey refuses a lease table that could hold one worker ID twice, as a copy by
+// CREATE TABLE … AS SELECT can. The query is costly, so it is made once for each incarnation.
+func (s *Store) checkKey(ctx context.Context, c *mysqlconn.Session, incarnation string) error {
+	if known := s.keyedIn.Load(); known != nil && *known == incarnation && incarnation != "" {
+		return nil
 	}
+	var keys []string
+	err := c.SelectContext(ctx, &keys, "SELECT UPPER(MAX(COLUMN_NAME)) FROM information_schema.STATISTICS"+s.leases.InCatalog()+
+		" AND NON_UNIQUE = 0 GROUP BY INDEX_NAME HAVING COUNT(*) = 1 AND COUNT(COLUMN_NAME) = 1")
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(keys, "WORKER_ID") {
+		return fmt.Errorf("table %s has no key on WORKER_ID alone, so two processes can hold one worker ID; add PRIMARY KEY (WORKER_ID)", s.leases)
+	}
+	s.keyedIn.Store(&incarnation)
+	return nil
 }

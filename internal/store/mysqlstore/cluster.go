@@ -30,7 +30,11 @@ func (l *cluster) catchUp(ctx context.Context, c *mysqlconn.Session) error {
 	if err != nil || kind.variable == "" {
 		return err
 	}
-	return c.Set(ctx, kind.variable, kind.value)
+	var was string
+	if err := c.GetContext(ctx, &was, "SELECT @@SESSION."+kind.variable+mysqlconn.OnWriter); err != nil {
+		return err
+	}
+	return c.Set(ctx, kind.variable, kind.value, was)
 }
 
 func (l *cluster) detect(ctx context.Context, c *mysqlconn.Session) (*clusterKind, error) {

@@ -2,10 +2,10 @@ package mysqlstore
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/uidgen/uidgen/internal/mysqlconn"
+	"github.com/uidgen/uidgen/schema"
 )
 
 // incarnationSQL makes a table's incarnation of its row in information_schema.TABLES. It needs no
@@ -45,20 +45,15 @@ func (s *Store) inspect(ctx context.Context, c *mysqlconn.Session, t mysqlconn.T
 	return incarnation, checkEngine(t, engine)
 }
 
-// withSetting makes a session variable have a value for one statement. MariaDB obeys the first
-// comment and MySQL the second, and each ignores the other's.
-func withSetting(setting, statement string) string {
-	verb, rest, _ := strings.Cut(statement, " ")
-	return "/*M! SET STATEMENT " + setting + " FOR */ " + verb + " /*+ SET_VAR(" + setting + ") */ " + rest
-}
-
-// awaitNextSecond returns once the second in which the lease table was made has passed. CREATE_TIME
-// counts whole seconds, so a restore within that one would leave the incarnation as it was.
-func (s *Store) awaitNextSecond(ctx context.Context) error {
-	const margin = 20 * time.Millisecond // MariaDB takes the time from a file, whose clock lags a little
+// Create implements [lease.Creator]. It returns once the second in which the lease table was made has
+// passed. CREATE_TIME counts whole seconds, so a restore within that one would go unnoticed.
+func (s *Store) Create(ctx context.Context) error {
+	if err := schema.ApplyNamed(ctx, s.pool.DB, string(s.nodes), string(s.leases)); err != nil {
+		return err
+	}
 	var ageMs int64
 	err := s.pool.RetrySession(ctx, func(ctx context.Context, c *mysqlconn.Session) error {
-		if err := c.Begin(ctx); err != nil {
+		if err := s.beginOnWriter(ctx, c, mysqlconn.AnyLevel); err != nil {
 			return err
 		}
 		return c.GetContext(ctx, &ageMs, withSetting(inUTC, "SELECT COALESCE(TIMESTAMPDIFF(MICROSECOND, CREATE_TIME, NOW(6)) DIV 1000, -1)"+
@@ -67,14 +62,6 @@ func (s *Store) awaitNextSecond(ctx context.Context) error {
 	if err != nil || ageMs < 0 {
 		return err
 	}
+	const margin = 20 * time.Millisecond // MariaDB takes the time from a file, whose clock lags a little
 	return sleep(ctx, time.Second+margin-time.Duration(ageMs)*time.Millisecond)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -3,6 +3,7 @@ package mysqlstore
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -47,12 +48,17 @@ func (r rowState) after(next lease.Record) rowState {
 }
 
 // List implements [lease.Store]. It refuses a replica, whose rows may be stale.
+//
+// The exception is a program that only wants the layout: until a writer has answered, any server may
+// give the layout record, with no incarnation. A claim needs a writer, so the read that follows
+// a claim is never such a one.
 func (s *Store) List(ctx context.Context, first, last int64, limit int) (records []lease.Record, err error) {
 	err = s.pool.WithSession(ctx, func(c *mysqlconn.Session) error {
-		if err := s.cluster.catchUp(ctx, c); err != nil {
+		err := s.beginOnWriter(ctx, c, mysqlconn.RepeatableRead)
+		if unfit := errors.Is(err, mysqlconn.ErrReadOnly) || errors.Is(err, errUnsafeFlush); unfit && last == lease.LayoutID && !s.sawWriter.Load() {
+			records, err = s.selectLeases(ctx, c, first, last, limit)
 			return err
-		}
-		if err := s.beginOnWriter(ctx, c); err != nil {
+		} else if err != nil {
 			return err
 		}
 		if records, err = s.selectLeases(ctx, c, first, last, limit); err != nil || first > lease.LayoutID {
@@ -65,10 +71,12 @@ func (s *Store) List(ctx context.Context, first, last int64, limit int) (records
 		}
 		if len(records) > 0 && records[0].ID == lease.LayoutID {
 			if records[0].Incarnation = incarnation; incarnation == "" {
-				s.checker.warn("this server or cluster does not show when it may have lost data, so run `uidgen recover` after a restore")
+				s.warning.Do(func() {
+					s.log.Warn("assigner: this server or cluster does not show when it may have lost data; if it ever does, as in a restore, run `uidgen recover`")
+				})
 			}
 		}
-		return checkKey(ctx, c, s.leases)
+		return s.checkKey(ctx, c, incarnation)
 	})
 	if mysqlconn.HasNumber(err, mysqlconn.NoTable) {
 		err = fmt.Errorf("%w: %w", lease.ErrNotCreated, err)
@@ -84,9 +92,9 @@ func (s *Store) selectLeases(ctx context.Context, c *mysqlconn.Session, first, l
 		state.reservedMs, state.token = r.ReservedUntilMs, r.Token
 		r.Version, r.Expires = state.String(), time.UnixMicro(expiresUs).UTC()
 		return r, err
-	}, "SELECT WORKER_ID, LAYOUT, COALESCE(TOKEN, ''), RESERVED_UNTIL_MS, HOST_NAME, PORT, VERSION,"+
-		" COALESCE("+unixMicros("EXPIRES_AT")+", 0), EXPIRES_AT <= UTC_TIMESTAMP(6)"+
-		" FROM "+s.leases.Quoted()+" WHERE WORKER_ID BETWEEN ? AND ? ORDER BY WORKER_ID LIMIT ?", first, last, limit)
+	}, impatient(fmt.Sprintf("SELECT WORKER_ID, LAYOUT, COALESCE(TOKEN, ''), RESERVED_UNTIL_MS, HOST_NAME, PORT, VERSION,"+
+		" COALESCE(%s, 0), EXPIRES_AT <= UTC_TIMESTAMP(6) FROM %s WHERE WORKER_ID BETWEEN %d AND %d ORDER BY WORKER_ID LIMIT %d",
+		unixMicros("EXPIRES_AT"), s.leases.Quoted(), first, last, limit))) // placeholders would cost a round trip
 }
 
 // Swap implements [lease.Store].
@@ -97,7 +105,7 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 	}
 	var written bool
 	err := s.pool.WithSession(ctx, func(c *mysqlconn.Session) (err error) {
-		if err := s.checker.check(ctx, c); err != nil {
+		if _, err := s.checkWriter(ctx, c); err != nil {
 			return err
 		}
 		if old.Version == "" {
@@ -120,7 +128,7 @@ func (s *Store) Swap(ctx context.Context, old, next lease.Record, ttl time.Durat
 
 // insertLease reports false if the worker ID has a row already.
 func (s *Store) insertLease(ctx context.Context, c *mysqlconn.Session, r lease.Record, ttl time.Duration) (bool, error) {
-	err := c.Exec(ctx, "INSERT INTO "+s.leases.Quoted()+" ("+leaseColumns+") VALUES (?, ?, ?, "+expirySQL+", ?, 1, ?, ?)",
+	err := c.Exec(ctx, impatient("INSERT INTO "+s.leases.Quoted()+" ("+leaseColumns+") VALUES (?, ?, ?, "+expirySQL+", ?, 1, ?, ?)"),
 		r.ID, r.Layout, sql.NullString{String: r.Token, Valid: r.Token != ""}, ttl.Microseconds(), r.ReservedUntilMs, r.Host, r.Port)
 	if mysqlconn.HasNumber(err, mysqlconn.DuplicateKey) {
 		return false, nil
@@ -140,9 +148,9 @@ func (s *Store) updateLease(ctx context.Context, c *mysqlconn.Session, old rowSt
 	case next.Token == old.token && next.ReservedUntilMs >= old.reservedMs:
 		set, args = "RESERVED_UNTIL_MS = GREATEST(RESERVED_UNTIL_MS, ?)", args[:1]
 	}
-	result, err := c.ExecContext(ctx, "UPDATE "+s.leases.Quoted()+" SET "+set+
+	result, err := c.ExecContext(ctx, impatient("UPDATE "+s.leases.Quoted()+" SET "+set+
 		", VERSION = VERSION + 1, EXPIRES_AT = "+expirySQL+", LAYOUT = ?, HOST_NAME = ?, PORT = ?"+
-		" WHERE WORKER_ID = ? AND VERSION = ? AND RESERVED_UNTIL_MS = ? AND COALESCE(TOKEN, '') = ?",
+		" WHERE WORKER_ID = ? AND VERSION = ? AND RESERVED_UNTIL_MS = ? AND COALESCE(TOKEN, '') = ?"),
 		append(args, ttl.Microseconds(), next.Layout, next.Host, next.Port, next.ID, old.version, old.reservedMs, old.token)...)
 	if err != nil {
 		return false, err

@@ -3,7 +3,6 @@ package mysqlstore
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"math"
 
 	"github.com/uidgen/uidgen/internal/mysqlconn"
@@ -14,11 +13,11 @@ import (
 // A Survey is what the two tables hold.
 type Survey struct {
 	Leases     []lease.Record // in order, with the layout's record
-	Counter    int64          // the highest ID in WORKER_NODE, or 0
+	Counter    int64          // the highest worker ID that the counter has spent, or 0
 	Disposable []Node         // newest first
 }
 
-// A Node is a WORKER_NODE row.
+// A Node is the WORKER_NODE row of a disposable start.
 type Node struct {
 	ID, StartedMs int64
 	Host, Port    string
@@ -28,7 +27,7 @@ type Node struct {
 // people, so it accepts a replica. One of the two tables may be missing.
 func (s *Store) Survey(ctx context.Context, newest int) (found Survey, err error) {
 	err = s.pool.RetrySession(ctx, func(ctx context.Context, c *mysqlconn.Session) error {
-		if err := c.Begin(ctx); err != nil {
+		if err := c.Begin(ctx, mysqlconn.RepeatableRead); err != nil {
 			return err
 		}
 		leases, leasesErr := s.selectLeases(ctx, c, lease.LayoutID, math.MaxInt64, math.MaxInt)
@@ -47,12 +46,12 @@ func (s *Store) Survey(ctx context.Context, newest int) (found Survey, err error
 }
 
 func (s *Store) surveyNodes(ctx context.Context, c *mysqlconn.Session, newest int, found *Survey) (err error) {
-	if found.Counter, err = s.highestNode(ctx, c); err != nil {
+	if found.Counter, err = s.highest(ctx, c, ""); err != nil {
 		return err
 	}
-	where := fmt.Sprintf(" WHERE ID < %d", int64(closedID))
+	where := spent + " AND HOST_NAME <> '" + string(recoverNote) + "'"
 	if len(found.Leases) > 0 {
-		where += " AND ID NOT IN (SELECT WORKER_ID FROM " + s.leases.Quoted() + ")"
+		where += s.notLeased()
 	}
 	found.Disposable, err = sqlconn.Query(ctx, c.Conn.Conn, func(rows *sql.Rows) (n Node, err error) {
 		err = rows.Scan(&n.ID, &n.Host, &n.Port, &n.StartedMs)
