@@ -14,10 +14,12 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/require"
 
+	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/integration/internal/testserver"
 	"github.com/uidgen/uidgen/schema"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 func TestMain(m *testing.M) {
@@ -99,14 +101,22 @@ func (n *node) await(query, want string) {
 	}))
 }
 
-// newStore makes a database with the schema on the first node, waits until all have
-// it, and returns a connector to it for each node.
-func newStore(t *testing.T, nodes []*node) (connectors []driver.Connector) {
+// newStore makes a database for one kind of assigner on the first node, waits until all have
+// it, and returns a connector to it for each node. Leases get no worker ID to spare.
+func newStore(t *testing.T, nodes []*node, kind string) (connectors []driver.Connector) {
 	name := testserver.ScratchName()
 	nodes[0].run("CREATE DATABASE " + name)
-	require.NoError(t, schema.Apply(t.Context(), open(t, nodes[0].connector(name))))
+	db, setups := open(t, nodes[0].connector(name)), "0"
+	require.NoError(t, schema.Apply(t.Context(), db))
+	if kind == "leased" {
+		a, err := assigner.NewLeased(db, assigner.LeasedConfig{})
+		require.NoError(t, err)
+		require.NoError(t, a.Init(t.Context(), lease.Setup{Layout: layout, Count: starters}))
+		setups = "1"
+	}
 	for _, n := range nodes {
 		n.await("SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = '"+name+"'", "2")
+		n.await("SELECT COUNT(*) FROM "+name+".WORKER_NODE_LEASE", setups)
 		connectors = append(connectors, n.connector(name))
 	}
 	return connectors

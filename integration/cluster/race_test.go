@@ -24,18 +24,22 @@ const (
 	renewals = 5
 )
 
-var request = worker.Request{MaxID: 1<<20 - 1, Layout: uid.Standard().String()}
+// layout has few IDs a tick, which makes an hour's reservation quick to use up.
+var layout = func() uid.Layout {
+	l := uid.Standard()
+	l.SeqBits = 4
+	return l
+}()
+
+var request = worker.Request{MaxID: 1<<20 - 1, Layout: layout.String()}
 
 // The TTL outlasts every test, so a lease that is lost is lost falsely.
 var assigners = map[string]func(*sql.DB) (worker.Assigner, error){
 	"disposable": func(db *sql.DB) (worker.Assigner, error) {
 		return assigner.NewDisposable(db, assigner.DisposableConfig{})
 	},
-	"minted": func(db *sql.DB) (worker.Assigner, error) {
+	"leased": func(db *sql.DB) (worker.Assigner, error) {
 		return assigner.NewLeased(db, assigner.LeasedConfig{TTL: time.Hour})
-	},
-	"ranged": func(db *sql.DB) (worker.Assigner, error) { // with no ID to spare
-		return assigner.NewLeased(db, assigner.LeasedConfig{TTL: time.Hour, Count: starters})
 	},
 }
 
@@ -43,9 +47,6 @@ var assigners = map[string]func(*sql.DB) (worker.Assigner, error){
 // All must start, and each borrows hours and so renews its lease as it draws. Later
 // rounds take over the IDs and the reservations of earlier ones.
 func race(t *testing.T, db *sql.DB, newAssigner func(*sql.DB) (worker.Assigner, error), betweenRounds func()) {
-	// Few IDs a tick make an hour's reservation quick to use up.
-	layout := uid.Standard()
-	layout.SeqBits = 4
 	var ids idlog.Log
 	for round := range rounds {
 		generators := make([]*uid.CachedGenerator, starters)
@@ -54,7 +55,7 @@ func race(t *testing.T, db *sql.DB, newAssigner func(*sql.DB) (worker.Assigner, 
 			a, err := newAssigner(db)
 			require.NoError(t, err)
 			wg.Go(func() {
-				g, err := uid.NewCached(t.Context(), a, uid.CachedConfig{Layout: layout, MaxWait: time.Minute})
+				g, err := uid.NewCached(t.Context(), a, uid.CachedConfig{Layout: layout, MaxWait: time.Minute, MaxLead: 1000 * time.Hour})
 				if !assert.NoError(t, err, "round %d", round) {
 					return
 				}
@@ -64,6 +65,7 @@ func race(t *testing.T, db *sql.DB, newAssigner func(*sql.DB) (worker.Assigner, 
 					ids.Add(fmt.Sprintf("generator %d of round %d", i, round), batch...)
 				}
 				assert.Equal(t, first, g.Stats().Worker, "it lost its lease")
+				assert.Zero(t, g.Stats().QuarantineUntil, "the incarnation has changed")
 			})
 		}
 		wg.Wait()

@@ -21,15 +21,15 @@ func TestSplitter(t *testing.T) {
 		require.NoError(t, primary.admin.QueryRowContext(t.Context(), "SHOW BINARY LOG STATUS").Scan(&file, &position, &ignored, &ignored, &ignored))
 		replica.run("START REPLICA", "DO SOURCE_POS_WAIT('"+file+"', "+position+")", "STOP REPLICA")
 	}
-	newSplitter := func(t *testing.T) *splitter {
+	newSplitter := func(t *testing.T, kind string) *splitter {
 		replica.run("START REPLICA")
-		c := newStore(t, nodes)
+		c := newStore(t, nodes, kind)
 		replica.run("STOP REPLICA")
 		return &splitter{Connector: c[0], replica: c[1]}
 	}
 
 	t.Run("routes", func(t *testing.T) {
-		conn, err := open(t, newSplitter(t)).Conn(t.Context())
+		conn, err := open(t, newSplitter(t, "disposable")).Conn(t.Context())
 		require.NoError(t, err)
 		defer func() { _ = conn.Close() }()
 		onReplica := func(query string) (readOnly bool) {
@@ -46,8 +46,8 @@ func TestSplitter(t *testing.T) {
 	})
 	for name, newAssigner := range assigners {
 		t.Run("starts/"+name, func(t *testing.T) {
-			// In the first round the replica has no rows. Later it shows held IDs as free.
-			s := newSplitter(t)
+			// In the first round the replica has no leases. Later it shows held IDs as free.
+			s := newSplitter(t, name)
 			race(t, open(t, s), newAssigner, catchUp)
 			perStart := s.statements.Load() / (starters * rounds)
 			t.Logf("%d statements for each start, with its renewals and its release", perStart)
@@ -55,7 +55,7 @@ func TestSplitter(t *testing.T) {
 		})
 	}
 	t.Run("renewals", func(t *testing.T) {
-		a, err := assigners["ranged"](open(t, newSplitter(t)))
+		a, err := assigners["leased"](open(t, newSplitter(t, "leased")))
 		require.NoError(t, err)
 		renew(t, a)
 	})
@@ -70,7 +70,7 @@ type splitter struct {
 }
 
 var (
-	isSelect  = regexp.MustCompile(`(?i)^\s*SELECT\b`)
+	isSelect  = regexp.MustCompile(`(?i)^\s*(/\*.*?\*/\s*)?SELECT\b`)
 	forUpdate = regexp.MustCompile(`(?i)\bFOR UPDATE\s*$`)
 	begins    = regexp.MustCompile(`(?i)^\s*(BEGIN|START TRANSACTION)\b`)
 	ends      = regexp.MustCompile(`(?i)^\s*(COMMIT|ROLLBACK)\b`)

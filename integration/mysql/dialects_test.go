@@ -6,7 +6,9 @@ package mysql_test
 import (
 	"bytes"
 	"fmt"
+	"log/slog"
 	"net"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -18,11 +20,10 @@ import (
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/schema"
-	"github.com/uidgen/uidgen/worker"
 )
 
 // refusing returns a pool whose server does not know the words. The server itself gives
-// the error: 1193 for a variable, and 1064 for syntax.
+// the error: 1193 for a variable, 1305 for a function, and 1064 for syntax.
 func refusing(db *mysqltest.DB, words ...string) *mysqltest.DB {
 	return wrapping(db, func(conn net.Conn) net.Conn { return spoiler{conn, words} })
 }
@@ -45,10 +46,8 @@ func TestServersThatKnowPartOfMySQL(t *testing.T) {
 		words            []string
 		refused, because string
 	}{
-		"as TiDB":          {[]string{"@@log_bin", "@@sql_log_bin"}, "SELECT @@sql_log_bin", "Error 1193"},
-		"no binlog at all": {[]string{"@@log_bin", "@@sql_log_bin", "@@sync_binlog"}, "SELECT @@sync_binlog", "Error 1193"},
-		"no InnoDB":        {[]string{"@@innodb_read_only"}, "SELECT @@innodb_read_only", "Error 1193"},
-		"as Vitess":        {[]string{"COMMIT AND"}, "COMMIT AND NO CHAIN NO RELEASE", "Error 1064"},
+		"as TiDB":   {[]string{"UUID_SHORT"}, "SELECT UUID_SHORT()", "UUID_SHORQ"},
+		"as Vitess": {[]string{"COMMIT AND"}, "COMMIT AND NO CHAIN NO RELEASE", "Error 1064"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			db := mysqltest.Any(t).NewDB(t)
@@ -57,9 +56,9 @@ func TestServersThatKnowPartOfMySQL(t *testing.T) {
 			require.ErrorContains(t, err, c.because, "the stand-in")
 
 			require.NoError(t, schema.Apply(t.Context(), standIn.DB))
-			assert.EqualValues(t, 1, assign(t, newDisposable(t, standIn), request(20)).ID)
-			a := newLeased(t, standIn, assigner.LeasedConfig{})
-			held := assign(t, a, request(20)).Lease
+			assert.EqualValues(t, 1, assign(t, newDisposable(t, standIn), standard).ID)
+			setUp(t, standIn, 1)
+			held := assign(t, leasing(t, standIn), standard).Lease
 
 			trips.Store(0)
 			until, err := held.Reserve(t.Context(), time.Now())
@@ -68,9 +67,9 @@ func TestServersThatKnowPartOfMySQL(t *testing.T) {
 			assert.Equal(t, until.UnixMilli(), db.Int("SELECT MAX(RESERVED_UNTIL_MS) FROM WORKER_NODE_LEASE"))
 
 			require.NoError(t, held.Release(t.Context(), time.Now()))
-			list, err := a.List(t.Context(), 10)
+			found, err := openMySQLStore(t, standIn).Survey(t.Context(), 10)
 			require.NoError(t, err)
-			assert.Len(t, list.Workers, 2)
+			assert.Len(t, found.Leases, 2)
 		})
 	}
 }
@@ -88,7 +87,7 @@ func (c rewriter) Write(p []byte) (int, error) {
 // Vitess applies SET TRANSACTION to the session, where MySQL applies it to one transaction.
 func TestTheIsolationLevelIsLeftAsItWas(t *testing.T) {
 	const set = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-	db := newStore(t, mysqltest.Any(t))
+	db := setUpStore(t, mysqltest.Any(t), 16)
 	variable := "transaction_isolation"
 	if isMariaDB(db) {
 		variable = "tx_isolation"
@@ -104,14 +103,13 @@ func TestTheIsolationLevelIsLeftAsItWas(t *testing.T) {
 				require.NoError(t, err)
 				kept := func() bool { return shared.Int("SELECT @@"+variable+" = '"+level+"'") == 1 }
 
-				assign(t, newDisposable(t, shared), request(20))
-				assert.True(t, kept(), "after a disposable start")
-				a := newLeased(t, shared, assigner.LeasedConfig{})
-				assign(t, a, request(20))
-				assert.True(t, kept(), "after a leased start")
-				_, err = a.List(t.Context(), 1)
+				for _, a := range bothKinds(t, shared) {
+					assign(t, a, standard)
+					assert.True(t, kept(), "after a start by %T", a)
+				}
+				_, err = openMySQLStore(t, shared).HighestDisposable(t.Context())
 				require.NoError(t, err)
-				assert.True(t, kept(), "after a listing")
+				assert.True(t, kept(), "after a look at the counter")
 
 				_, err = shared.ExecContext(t.Context(), set)
 				require.NoError(t, err)
@@ -125,7 +123,7 @@ func TestTheIsolationLevelIsLeftAsItWas(t *testing.T) {
 func TestAServerWhoseEngineIsReadOnlyIsRefused(t *testing.T) {
 	t.Parallel()
 	server := mysqltest.New(t)
-	db, empty := newStore(t, &server.Server), server.NewDB(t)
+	db, empty := setUpStore(t, &server.Server, 1), server.NewDB(t)
 	server.Stop(syscall.SIGTERM)
 	server.Restart(t, "--innodb-read-only")
 	t.Cleanup(func() { // so that the databases can be dropped
@@ -135,34 +133,32 @@ func TestAServerWhoseEngineIsReadOnlyIsRefused(t *testing.T) {
 	require.Zero(t, db.Int("SELECT @@read_only"))
 
 	var calls sync.WaitGroup // each retries for some seconds, in case of a failover
-	for _, a := range []worker.Assigner{newDisposable(t, db), newLeased(t, db, assigner.LeasedConfig{})} {
+	for _, a := range bothKinds(t, db) {
 		calls.Go(func() {
-			_, err := a.Assign(t.Context(), request(20))
+			_, err := a.Assign(t.Context(), standard)
 			assert.ErrorContains(t, err, "the server is read-only")
 		})
 	}
-	assert.ErrorContains(t, schema.Apply(t.Context(), empty.DB), "point the DSN at the writable primary")
+	assert.ErrorContains(t, schema.Apply(t.Context(), empty.DB), "connect to the writable primary")
 	calls.Wait()
-}
-
-func TestAMissingVariableLeavesTheOtherChecks(t *testing.T) {
-	db := newStore(t, &mysqltest.Own(t).Server)
-	standIn := refusing(db, "@@log_bin", "@@sql_log_bin")
-	t.Cleanup(func() { db.Run("SET GLOBAL innodb_flush_log_at_trx_commit = 1") })
-	assertWarning(t, standIn, "")
-
-	db.Run("SET GLOBAL innodb_flush_log_at_trx_commit = 2")
-	assertWarning(t, standIn, "innodb_flush_log_at_trx_commit=2")
-
-	db.Run("SET GLOBAL innodb_flush_log_at_trx_commit = 0")
-	_, err := newLeased(t, standIn, assigner.LeasedConfig{}).Assign(t.Context(), request(20))
-	assert.ErrorContains(t, err, "--allow-unsafe-flush")
 }
 
 func TestAVariableThatDecidesMustExist(t *testing.T) {
 	db := newStore(t, mysqltest.Any(t))
 	for _, variable := range []string{"@@read_only", "@@innodb_flush_log_at_trx_commit"} {
-		_, err := newDisposable(t, refusing(db, variable)).Assign(t.Context(), request(20))
+		_, err := newDisposable(t, refusing(db, variable)).Assign(t.Context(), standard)
 		assert.ErrorContains(t, err, "Error 1193")
 	}
+}
+
+func TestLeasesWorkWithNoIncarnation(t *testing.T) {
+	db := newStore(t, mysqltest.Any(t))
+	standIn := refusing(db, "UUID_SHORT")
+	setUp(t, standIn, 4)
+	var log strings.Builder
+	a := newLeased(t, standIn, assigner.LeasedConfig{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	for range 4 {
+		assert.False(t, assign(t, a, standard).Spare)
+	}
+	assert.Regexp(t, `^[^\n]*does not show when it may have lost data[^\n]*\n$`, log.String())
 }

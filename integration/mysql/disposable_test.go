@@ -1,9 +1,8 @@
 package mysql_test
 
 import (
-	"bytes"
 	"context"
-	"log/slog"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -14,12 +13,9 @@ import (
 
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
-	"github.com/uidgen/uidgen/internal/retry"
-	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
-	"github.com/uidgen/uidgen/worker/lease"
 )
 
 func TestDisposable64AtOnce(t *testing.T) {
@@ -32,8 +28,8 @@ func TestOriginalTableAndInsertOnlyUser(t *testing.T) {
 	db.Run(originalTable)
 	t.Setenv("JPAAS_HOST", "主机'; --"+strings.Repeat("x", 100))
 	t.Setenv("JPAAS_HTTP_PORT", "8080")
-	g := assign(t, newDisposable(t, db.As("INSERT ON WORKER_NODE")), request(20))
-	assert.Equal(t, worker.Grant{ID: 1, Disposable: true}, g)
+	g := assign(t, newDisposable(t, db.As("INSERT ON WORKER_NODE")), standard)
+	assert.Equal(t, worker.Grant{ID: 1, Disposable: true, Host: "??'; --" + strings.Repeat("x", 57)}, g)
 
 	require.NoError(t, schema.Apply(t.Context(), db.DB), "keeps the table and its rows")
 	assert.EqualValues(t, 1, db.Int(`SELECT COUNT(*) FROM WORKER_NODE WHERE TYPE = 1 AND PORT = '8080'
@@ -45,7 +41,7 @@ func TestDisposableConfigNamesTableAndNode(t *testing.T) {
 	db.Run("RENAME TABLE WORKER_NODE TO `my-nodes`")
 	a, err := assigner.NewDisposable(db.DB, assigner.DisposableConfig{Table: "my-nodes", Host: "web'1", Port: "80"})
 	require.NoError(t, err)
-	assign(t, a, request(20))
+	assign(t, a, standard)
 	assert.EqualValues(t, 1, db.Int("SELECT COUNT(*) FROM `my-nodes` WHERE HOST_NAME = 'web''1' AND PORT = '80'"))
 }
 
@@ -71,9 +67,11 @@ func TestDatabaseErrorsSayWhatToDo(t *testing.T) {
 		spoil func(db) db
 	}{
 		{"schema.Apply", after("DROP TABLE WORKER_NODE")},
+		{"it is a view", after("RENAME TABLE WORKER_NODE TO NODES; CREATE VIEW WORKER_NODE AS SELECT * FROM NODES")},
 		{"ENGINE = InnoDB", after("ALTER TABLE WORKER_NODE ENGINE = MEMORY")},
 		{"must be AUTO_INCREMENT", after(noCounter)},
-		{"gave ID 0", func(d db) db { return after(noCounter)(d).WithParam("sql_mode", "''") }},
+		{"must be AUTO_INCREMENT", func(d db) db { return after(noCounter)(d).WithParam("sql_mode", "''") }},
+		{"gave ID 0", after("ALTER TABLE WORKER_NODE MODIFY ID BIGINT NULL, DROP PRIMARY KEY")},
 		{"create the database", named("uidgen_absent")},
 		{"name a database", named("")},
 		{"GRANT", func(d db) db { return d.As("SELECT ON *") }},
@@ -82,61 +80,33 @@ func TestDatabaseErrorsSayWhatToDo(t *testing.T) {
 	} {
 		t.Run(tt.hint, func(t *testing.T) {
 			d := tt.spoil(newStore(t, mysqltest.Any(t)))
-			for _, a := range []worker.Assigner{newDisposable(t, d), newLeased(t, d, assigner.LeasedConfig{})} {
-				_, err := a.Assign(t.Context(), request(20))
-				require.ErrorContains(t, err, tt.hint)
-				assert.NotContains(t, err.Error(), "hunter2")
-			}
-			_, _, err := openMySQLStore(t, d).Mint(t.Context(), lease.Record{}, time.Minute, 99)
-			assert.True(t, retry.IsPermanent(err), "it is not tried again: %v", err)
+			_, err := newDisposable(t, d).Assign(t.Context(), standard)
+			require.ErrorContains(t, err, tt.hint)
+			require.NotErrorIs(t, err, uid.ErrStore, "a start does not wait for it to pass")
+			assert.NotContains(t, err.Error(), "hunter2")
 		})
 	}
 }
 
 func TestUnsafeServersAreRefused(t *testing.T) {
-	db := newStore(t, &mysqltest.Own(t).Server)
+	db := setUpStore(t, &mysqltest.Own(t).Server, 1)
 	t.Cleanup(func() { db.Run("SET GLOBAL read_only = 0, GLOBAL innodb_flush_log_at_trx_commit = 1") })
-	lease := assign(t, newLeased(t, db, assigner.LeasedConfig{}), request(20)).Lease
+	held := assign(t, leasing(t, db), standard).Lease
 
 	for setting, cause := range map[string]string{
 		"read_only = 1, GLOBAL innodb_flush_log_at_trx_commit = 1": "read-only", // root could write all the same
 		"read_only = 0, GLOBAL innodb_flush_log_at_trx_commit = 0": "AllowUnsafeFlush",
 	} {
 		db.Run("SET GLOBAL " + setting)
-		_, err := newDisposable(t, db).Assign(t.Context(), request(20))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		_, err := bothKinds(t, db)[0].Assign(ctx, standard)
+		cancel()
 		require.ErrorContains(t, err, cause)
-		_, err = lease.Reserve(t.Context(), time.Now())
+		assert.Equal(t, cause == "read-only", errors.Is(err, uid.ErrStore), "a start waits only for a failover")
+		_, err = held.Reserve(t.Context(), time.Now())
 		require.ErrorContains(t, err, cause)
 	}
-	assert.EqualValues(t, 1, db.Int("SELECT COUNT(*) FROM WORKER_NODE"))
-
-	for flush, allow := range map[string]bool{"0": true, "2": false} {
-		db.Run("SET GLOBAL read_only = 0, GLOBAL innodb_flush_log_at_trx_commit = " + flush)
-		var log bytes.Buffer
-		a, err := assigner.NewDisposable(db.DB, assigner.DisposableConfig{AllowUnsafeFlush: allow, Logger: slog.New(slog.NewTextHandler(&log, nil))})
-		require.NoError(t, err)
-		assign(t, a, request(20))
-		assert.Contains(t, log.String(), "innodb_flush_log_at_trx_commit="+flush)
-	}
-}
-
-func TestGrantsSurviveAServerCrash(t *testing.T) {
-	testsize.LongOnly(t)
-	t.Parallel()
-	server := mysqltest.New(t)
-	db := newStore(t, &server.Server).WithParam("autocommit", "0")
-	disposable, leased := newDisposable(t, db), newLeased(t, db, assigner.LeasedConfig{TTL: time.Millisecond})
-	until, err := assign(t, leased, request(20)).Lease.Reserve(t.Context(), time.Now())
-	require.NoError(t, err)
-	before := assign(t, disposable, request(20))
-
-	server.Kill()
-	_, err = disposable.Assign(t.Context(), request(20))
-	server.Restart(t)
-	require.ErrorContains(t, err, "check that the server runs", "retries are bounded")
-
-	assert.Greater(t, assign(t, disposable, request(20)).ID, before.ID)
-	assert.Equal(t, until, assign(t, leased, request(20)).Lease.Start())
+	assert.Zero(t, db.Int("SELECT COUNT(*) FROM WORKER_NODE"))
 }
 
 func TestFrozenServerHonoursTheContext(t *testing.T) {
@@ -147,7 +117,7 @@ func TestFrozenServerHonoursTheContext(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
-	_, err := newDisposable(t, atCommit).Assign(ctx, request(20))
+	_, err := newDisposable(t, atCommit).Assign(ctx, standard)
 	server.Thaw(t)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 	assert.True(t, thaw.Stop(), "Assign waited for the server")

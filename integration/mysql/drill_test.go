@@ -2,60 +2,75 @@ package mysql_test
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"net"
+	"syscall"
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/drill"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
+	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/integration/internal/proc"
 	"github.com/uidgen/uidgen/integration/internal/testserver"
 	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/worker"
-	"github.com/uidgen/uidgen/worker/lease"
 )
 
-// inEachMode runs test with worker IDs from the counter, and from a range of count.
-func inEachMode(t *testing.T, test func(t *testing.T, count int64)) {
+func TestADumpIsRestored(t *testing.T) {
+	testsize.LongOnly(t)
 	t.Parallel()
-	for name, count := range map[string]int64{"minted": 0, "ranged": 1024} {
+	db := mysqltest.Own(t).NewDB(t)
+	drill.Mishap{Address: db.URL(), Prepare: func() func() { return dump(t, db) }, Forgets: true}.Run(t)
+}
+
+func TestTheServerEnds(t *testing.T) {
+	testsize.LongOnly(t)
+	t.Parallel()
+	server := mysqltest.New(t)
+	for name, end := range map[string]func(){"kill -9": server.Kill, "a plain restart": func() { server.Stop(syscall.SIGTERM) }} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, count)
+			classic := newStore(t, &server.Server).WithParam("autocommit", "0")
+			a := newDisposable(t, classic)
+			before := assign(t, a, standard)
+			drill.Mishap{Address: server.NewDB(t).URL(), Prepare: func() func() {
+				return func() {
+					end()
+					require.NotErrorIs(t, before.Check(t.Context()), worker.ErrDisplaced)
+					server.Restart(t)
+				}
+			}}.Run(t)
+			require.NoError(t, before.Check(t.Context()))
+			assertSkip(t, before.ID, assign(t, a, standard).ID)
 		})
 	}
 }
 
-func TestStarts(t *testing.T) {
-	inEachMode(t, func(t *testing.T, count int64) {
-		drill.Starts(t, func(t *testing.T) drill.Store {
-			db := newStore(t, mysqltest.Any(t))
-			return drill.Store{
-				Open: func(cfg lease.Config) worker.Assigner {
-					return newLeased(t, db, assigner.LeasedConfig{
-						FirstID: cfg.FirstID, Count: cmp.Or(cfg.Count, count), Host: cfg.Host, MustExist: cfg.MustExist, Logger: cfg.Logger,
-					})
-				},
-				Env: []string{"UIDGEN_DSN=" + db.DSN(), "UIDGEN_ASSIGNER=leased", fmt.Sprint("UIDGEN_ID_COUNT=", count)},
-				Written: func() bool {
-					return db.Int("SELECT (SELECT COUNT(*) FROM WORKER_NODE) + (SELECT COUNT(*) FROM WORKER_NODE_LEASE)") > 0
-				},
-			}
-		})
-	})
-}
-
-func TestADumpIsRestoredUnderRunningHolders(t *testing.T) {
+// The replica has had nothing since the setup, and the old primary goes on taking writes.
+func TestAReplicaIsPromoted(t *testing.T) {
 	testsize.LongOnly(t)
-	inEachMode(t, func(t *testing.T, count int64) {
-		db := newStore(t, &mysqltest.Own(t).Server)
-		drill.Restore(t, newLeased(t, db, assigner.LeasedConfig{Count: count}), func() func() { return dump(t, db) })
-	})
+	t.Parallel()
+	primary, replica := mysqltest.Replicated(t)
+	db, name := primary.NewDB(t), drill.NewSwitch(t, primary.Addr())
+	drill.Mishap{
+		Address: db.With(func(c *mysql.Config) { c.Addr = name.Addr() }).URL(),
+		Prepare: func() func() {
+			standby := db.With(func(c *mysql.Config) { c.Addr = replica.Addr() })
+			const header = "SELECT COALESCE(MAX(VERSION), 0) FROM WORKER_NODE_LEASE"
+			poll.Until(t, "the replica has the setup", func() bool {
+				var version int64
+				return standby.QueryRowContext(t.Context(), header).Scan(&version) == nil && version == db.Int(header)
+			})
+			standby.Run("STOP REPLICA")
+			return func() {
+				standby.Run("SET GLOBAL read_only = 0")
+				name.Move(replica.Addr())
+			}
+		},
+		Forgets: true,
+	}.Run(t)
 }
 
 // dump backs a database up with mysqldump.
@@ -84,15 +99,14 @@ func runClient(t *testing.T, db *mysqltest.DB, input []byte, program string, opt
 func TestACallerOutlastsADeadConnection(t *testing.T) {
 	t.Parallel()
 	db, proxy := throughProxy(t, newStore(t, mysqltest.Any(t)))
-	drill.Thaw(t, newLeased(t, db, assigner.LeasedConfig{}), proxy.Silence)
+	drill.Thaw(t, leasing(t, db), proxy.Silence)
 }
 
 func TestAStartPassesOverALockedRow(t *testing.T) {
 	testsize.LongOnly(t)
-	inEachMode(t, func(t *testing.T, count int64) {
-		db := newStore(t, mysqltest.Any(t))
-		drill.LockedRecord(t, newLeased(t, db, assigner.LeasedConfig{Count: count}), func(id int64) {
-			hold(t, db, "START TRANSACTION", fmt.Sprintf("SELECT * FROM WORKER_NODE_LEASE WHERE WORKER_ID = %d FOR UPDATE", id))
-		})
+	t.Parallel()
+	db := newStore(t, mysqltest.Any(t))
+	drill.LockedRecord(t, leasing(t, db), func(id int64) {
+		hold(t, db, "START TRANSACTION", fmt.Sprintf("SELECT * FROM WORKER_NODE_LEASE WHERE WORKER_ID = %d FOR UPDATE", id))
 	})
 }

@@ -1,7 +1,6 @@
 package mysql_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
-	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
@@ -31,26 +29,26 @@ var dsns = map[string]func(*mysql.Config){
 func TestLeaseRules(t *testing.T) {
 	for name, change := range dsns {
 		t.Run(name, func(t *testing.T) {
-			db := newStore(t, mysqltest.Any(t))
+			db := setUpStore(t, mysqltest.Any(t), 1)
 			user := db.As("SELECT, INSERT, UPDATE ON WORKER_NODE_LEASE").With(change)
-			a := newLeased(t, user, assigner.LeasedConfig{FirstID: 3, Count: 1})
+			a := leasing(t, user)
 			stored := func() time.Time {
-				return time.UnixMilli(db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = 3")).UTC()
+				return time.UnixMilli(db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = 1")).UTC()
 			}
 			now := time.Now()
 
-			first := assign(t, a, request(4)).Lease
+			first := assign(t, a, standard).Lease
 			until, err := first.Reserve(t.Context(), now.Add(time.Hour))
 			require.NoError(t, err)
 			assert.WithinDuration(t, now.Add(time.Hour+time.Minute), until, time.Millisecond)
 			_, err = first.Reserve(t.Context(), now)
 			require.NoError(t, err)
 			assert.Equal(t, until, stored(), "a reservation never shrinks")
-			_, err = a.Assign(t.Context(), request(4))
+			_, err = a.Assign(t.Context(), standard)
 			require.ErrorIs(t, err, worker.ErrExhausted)
 
 			db.Run(expireAll)
-			second := assign(t, a, request(4)).Lease
+			second := assign(t, a, standard).Lease
 			assert.Equal(t, until, second.Start(), "the successor starts above the reservation")
 			_, err = first.Reserve(t.Context(), now.Add(2*time.Hour))
 			require.ErrorIs(t, err, worker.ErrLeaseLost)
@@ -67,108 +65,15 @@ func TestLeaseRules(t *testing.T) {
 	}
 }
 
-func TestLeasedOrderOfChoice(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	a := newLeased(t, db.As("SELECT, INSERT, UPDATE ON WORKER_NODE_LEASE", "SELECT, INSERT ON WORKER_NODE"), assigner.LeasedConfig{})
-	req := worker.Request{MaxID: 4, Layout: "any"}
-	held := []worker.Grant{assign(t, a, req), assign(t, a, req), assign(t, a, req)}
-	for i, used := range []time.Duration{2 * time.Hour, time.Hour, -time.Hour} {
-		require.NoError(t, held[i].Lease.Release(t.Context(), time.Now().Add(used)))
-	}
-	for _, want := range []int64{3, 4, 2, 1} { // passed, new, earliest
-		assert.Equal(t, want, assign(t, a, req).ID)
-	}
-	_, err := a.Assign(t.Context(), req)
-	require.ErrorIs(t, err, worker.ErrExhausted)
-	assert.EqualValues(t, 5, assign(t, newDisposable(t, db), request(20)).ID, "a full pool burns no IDs")
-}
-
-func TestLeasedCounterThatJumpsPastTheLayout(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	a := newLeased(t, db.WithParam("auto_increment_increment", "100"), assigner.LeasedConfig{})
-	assign(t, a, request(4))
-	for range 3 {
-		_, err := a.Assign(t.Context(), request(4))
-		require.ErrorIs(t, err, worker.ErrExhausted)
-	}
-	assert.EqualValues(t, 101, db.Int("SELECT MAX(ID) FROM WORKER_NODE"))
-}
-
-func TestLeased64AtOnce(t *testing.T) {
-	for name, cfg := range map[string]assigner.LeasedConfig{"minted": {}, "exact range": {FirstID: 1, Count: 64}} {
-		t.Run(name, func(t *testing.T) {
-			db := newStore(t, mysqltest.Any(t))
-			each := func(int) worker.Assigner { return newLeased(t, db, cfg) }
-			assert.ElementsMatch(t, sequence(1, 64), atOnce(t, 64, withWorkerBits(7), each), "on an empty store")
-			db.Run("UPDATE WORKER_NODE_LEASE SET TOKEN = NULL, RESERVED_UNTIL_MS = 0")
-			assert.ElementsMatch(t, sequence(1, 64), atOnce(t, 64, withWorkerBits(7), each), "on 64 free rows")
-		})
-	}
-}
-
-func TestLeasedAndDisposableShareATable(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	kinds := []worker.Assigner{newDisposable(t, db), newLeased(t, db, assigner.LeasedConfig{})}
-	assert.ElementsMatch(t, sequence(1, 32), atOnce(t, 32, uid.Standard(), func(i int) worker.Assigner { return kinds[i%2] }))
-
-	list, err := newLeased(t, db, assigner.LeasedConfig{}).List(t.Context(), 5)
-	require.NoError(t, err)
-	states := map[assigner.State]int{}
-	for _, w := range list.Workers {
-		states[w.State]++
-		assert.WithinDuration(t, time.Now(), map[assigner.State]time.Time{
-			assigner.StateDisposable: w.Started, assigner.StateHeld: w.Expires.Add(-time.Minute),
-		}[w.State], 30*time.Second)
-	}
-	assert.Equal(t, map[assigner.State]int{assigner.StateHeld: 16, assigner.StateDisposable: 5}, states)
-	assert.Equal(t, uid.Standard().String(), list.Layout)
-	assert.EqualValues(t, 32, list.Counter)
-}
-
-func TestManyRestartsOnFourBits(t *testing.T) {
-	t.Parallel()
-	db := newStore(t, mysqltest.Any(t))
-	a := newLeased(t, db, assigner.LeasedConfig{})
-	var ids idlog.Log
-	for i := range testsize.Pick(50, 1000) {
-		g := start(t, a, uid.CachedConfig{Layout: uid.Mini()})
-		draw(t, g, 10, &ids, fmt.Sprint("start ", i))
-		require.NoError(t, g.Close())
-	}
-	ids.Check(t)
-	assert.LessOrEqual(t, db.Int("SELECT MAX(ID) FROM WORKER_NODE"), int64(15))
-}
-
-func TestLeasedKeepsOneLayout(t *testing.T) {
-	a := newLeased(t, newStore(t, mysqltest.Any(t)), assigner.LeasedConfig{})
-	errs := make(chan error, 16)
-	for i := range cap(errs) {
-		go func() {
-			_, err := a.Assign(t.Context(), worker.Request{MaxID: 99, Layout: fmt.Sprintf("30/20/13/1s@2025-01-0%dT00:00:00Z", 1+i%2)})
-			errs <- err
-		}()
-	}
-	refused := 0
-	for range cap(errs) {
-		if err := <-errs; err != nil {
-			refused++
-			require.ErrorIs(t, err, worker.ErrLayoutMismatch)
-			require.ErrorContains(t, err, "2025-01-01")
-			require.ErrorContains(t, err, "2025-01-02")
-		}
-	}
-	assert.Equal(t, 8, refused)
-}
-
 func TestHolderRecoversFromALostLease(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	a := newLeased(t, db, assigner.LeasedConfig{Count: 1})
+	db := setUpStore(t, mysqltest.Any(t), 1)
+	a := leasing(t, db)
 	var ids idlog.Log
-	paused := start(t, a, uid.CachedConfig{})
+	paused := start(t, a, uid.CachedConfig{MaxLead: time.Hour})
 	draw(t, paused, 100, &ids, "paused")
 
 	db.Run(expireAll)
-	successor := start(t, a, uid.CachedConfig{})
+	successor := start(t, a, uid.CachedConfig{MaxLead: time.Hour})
 	draw(t, successor, 2_000_000, &ids, "successor")
 	draw(t, paused, 100_000, &ids, "paused") // buffered and reserved
 	require.NoError(t, successor.Close())
@@ -178,59 +83,47 @@ func TestHolderRecoversFromALostLease(t *testing.T) {
 	assert.EqualValues(t, 1, paused.Stats().LeasesLost)
 }
 
-func TestNotBeforeOutlivesAStarterThatDies(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	for _, hours := range []time.Duration{1, 2} { // on a new row, then on an old one
-		notBefore := time.Now().Add(hours * time.Hour)
-		assign(t, newLeased(t, db, assigner.LeasedConfig{Count: 1, NotBefore: notBefore}), request(4))
-		db.Run(expireAll)
-		heir := assign(t, newLeased(t, db, assigner.LeasedConfig{Count: 1}), request(4))
-		assert.False(t, heir.Lease.Start().Before(notBefore))
-		db.Run(expireAll)
-	}
+func TestLeased64AtOnce(t *testing.T) {
+	db := setUpStore(t, mysqltest.Any(t), 64)
+	each := func(int) worker.Assigner { return leasing(t, db) }
+	assert.ElementsMatch(t, sequence(1, 64), atOnce(t, 64, uid.Standard(), each), "on an empty store")
+	db.Run("UPDATE WORKER_NODE_LEASE SET TOKEN = NULL, RESERVED_UNTIL_MS = 0 WHERE WORKER_ID > 0")
+	assert.ElementsMatch(t, sequence(1, 64), atOnce(t, 64, uid.Standard(), each), "on 64 free rows")
 }
 
-func TestRefusedStartsBurnNoIDs(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	a := newLeased(t, db, assigner.LeasedConfig{NotBefore: time.Now().Add(time.Hour)})
-	for range 5 {
-		_, err := uid.NewDefault(t.Context(), a, uid.Config{})
-		require.ErrorIs(t, err, worker.ErrExhausted)
-	}
-	assert.EqualValues(t, 1, db.Int("SELECT MAX(ID) FROM WORKER_NODE"))
-}
-
-func TestListUnderAnyDSN(t *testing.T) {
+func TestSurveyUnderAnyDSN(t *testing.T) {
 	for name, change := range dsns {
 		t.Run(name, func(t *testing.T) {
-			db := newStore(t, mysqltest.Any(t)).With(change)
-			a := newLeased(t, db, assigner.LeasedConfig{Host: "web", Port: "80"})
-			assign(t, a, request(20))
-			assign(t, newDisposable(t, db), request(20))
+			db := setUpStore(t, mysqltest.Any(t), 1).With(change)
+			assign(t, newLeased(t, db, assigner.LeasedConfig{Host: "web", Port: "80"}), standard)
+			for range 2 { // the first has the number of a lease, as an older release's leases had
+				assign(t, bothKinds(t, db)[0], standard)
+			}
 
-			list, err := a.List(t.Context(), 5)
+			found, err := openMySQLStore(t, db).Survey(t.Context(), 5)
 			require.NoError(t, err)
-			require.Len(t, list.Workers, 2)
-			assert.Equal(t, assigner.Worker{ID: 1, State: assigner.StateHeld, Host: "web", Port: "80", Expires: list.Workers[0].Expires}, list.Workers[0])
-			assert.WithinDuration(t, time.Now().Add(time.Minute), list.Workers[0].Expires, 30*time.Second)
-			assert.WithinDuration(t, time.Now(), list.Workers[1].Started, 30*time.Second)
+			require.Len(t, found.Leases, 2)
+			assert.Equal(t, "web:80", found.Leases[1].Host+":"+found.Leases[1].Port)
+			assert.WithinDuration(t, time.Now().Add(time.Minute), found.Leases[1].Expires, 30*time.Second)
+			require.Len(t, found.Disposable, 1)
+			assert.WithinDuration(t, time.Now(), time.UnixMilli(found.Disposable[0].StartedMs), 30*time.Second)
 		})
 	}
 }
 
-func TestListWithATableMissing(t *testing.T) {
-	for table, left := range map[string]assigner.State{"WORKER_NODE": assigner.StateHeld, "WORKER_NODE_LEASE": assigner.StateDisposable} {
-		db := newStore(t, mysqltest.Any(t))
-		a := newLeased(t, db, assigner.LeasedConfig{})
-		assign(t, a, request(20))
+func TestSurveyWithATableMissing(t *testing.T) {
+	for table, left := range map[string][2]int{"WORKER_NODE": {2, 0}, "WORKER_NODE_LEASE": {0, 1}} {
+		db := setUpStore(t, mysqltest.Any(t), 1)
+		for _, a := range bothKinds(t, db) {
+			assign(t, a, standard)
+		}
 		db.Run("DROP TABLE " + table)
-		list, err := a.List(t.Context(), 5)
+		found, err := openMySQLStore(t, db).Survey(t.Context(), 5)
 		require.NoError(t, err)
-		require.Len(t, list.Workers, 1)
-		assert.Equal(t, left, list.Workers[0].State)
+		assert.Equal(t, left, [2]int{len(found.Leases), len(found.Disposable)})
 
 		db.Run("DROP TABLE IF EXISTS WORKER_NODE, WORKER_NODE_LEASE")
-		_, err = a.List(t.Context(), 5)
-		require.ErrorContains(t, err, "schema.Apply")
+		_, err = openMySQLStore(t, db).Survey(t.Context(), 5)
+		require.ErrorContains(t, err, "`uidgen init`")
 	}
 }

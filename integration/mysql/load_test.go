@@ -13,12 +13,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen"
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/storebench"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // rowsRead returns how many rows the server has asked of its storage engines.
@@ -39,19 +38,19 @@ func statusSum(b *testing.B, db *mysqltest.DB, pattern string) (sum int64) {
 	return sum
 }
 
-// startTogether starts n leased generators at once, each with a pool of its own, and returns the
+// startTogether starts n generators at once, each with a pool of its own, and returns the
 // time for all and the rows read for each. It then draws an ID from each and stops them cleanly.
-func startTogether(b *testing.B, db *mysqltest.DB, n int, cfg assigner.LeasedConfig, l uid.Layout) (seconds, rows float64) {
+func startTogether(b *testing.B, db *mysqltest.DB, n int, open func(*mysqltest.DB) worker.Assigner) (seconds, rows float64) {
 	pools, generators := make([]*mysqltest.DB, n), make([]*uid.CachedGenerator, n)
 	gate := make(chan struct{})
 	var wg sync.WaitGroup
 	for i := range n {
 		pools[i] = db.With(func(*mysql.Config) {})
-		a := newLeased(b, pools[i], cfg)
+		a := open(pools[i])
 		wg.Go(func() {
 			<-gate
 			var err error
-			generators[i], err = uid.NewCached(b.Context(), a, uid.CachedConfig{Layout: l})
+			generators[i], err = uid.NewCached(b.Context(), a, uid.CachedConfig{})
 			assert.NoError(b, err)
 		})
 	}
@@ -74,17 +73,11 @@ func startTogether(b *testing.B, db *mysqltest.DB, n int, cfg assigner.LeasedCon
 	return seconds, rows
 }
 
-func mintedAndRanged(b *testing.B, count int64, scenario func(*testing.B, *mysqltest.DB, assigner.LeasedConfig)) {
-	for i, cfg := range []assigner.LeasedConfig{{}, {FirstID: 1, Count: count}} {
-		b.Run([]string{"minted", "ranged"}[i], func(b *testing.B) { scenario(b, newStore(b, &mysqltest.Own(b).Server), cfg) })
-	}
-}
-
 func BenchmarkMySQL(b *testing.B) {
 	storebench.Run(b, func(t testing.TB) storebench.Store {
 		db := newStore(t, &mysqltest.Own(t).Server)
 		return storebench.Store{
-			Open:   func() worker.Assigner { return newLeased(t, db.With(func(*mysql.Config) {}), assigner.LeasedConfig{}) },
+			Open:   func() *lease.Assigner { return leasing(t, db.With(func(*mysql.Config) {})) },
 			Writes: func() int64 { return db.Int("SELECT SUM(VERSION) FROM WORKER_NODE_LEASE") },
 		}
 	})
@@ -92,53 +85,44 @@ func BenchmarkMySQL(b *testing.B) {
 
 func BenchmarkMySQLOpen(b *testing.B) { storebench.Open(b, mysqltest.Own(b).NewDB(b).URL()) }
 
-// BenchmarkMySQLRestart1000 compares a store that is set up with one that is not. The two take
-// turns, so that both meet the same load on the machine. Both lease from a range, since so many
-// starts on the counter can time out and waste the few worker IDs that are spare.
 func BenchmarkMySQLRestart1000(b *testing.B) {
-	const rounds = 5
 	server := &mysqltest.Own(b).Server
-	stores := [2]*mysqltest.DB{newStore(b, server), newStore(b, server)}
-	require.NoError(b, uidgen.Init(b.Context(), stores[1].URL(), uidgen.Setup{}))
-	restart := func(db *mysqltest.DB) (seconds, rows float64) {
+	b.Run("leased", func(b *testing.B) {
+		restart(b, setUpStore(b, server, 1024), func(db *mysqltest.DB) worker.Assigner { return leasing(b, db) })
+	})
+	b.Run("disposable", func(b *testing.B) {
+		restart(b, newStore(b, server), func(db *mysqltest.DB) worker.Assigner { return newDisposable(b, db) })
+	})
+}
+
+func restart(b *testing.B, db *mysqltest.DB, open func(*mysqltest.DB) worker.Assigner) {
+	const rounds = 5
+	startTogether(b, db, 1000, open)
+	var seconds, rows float64
+	before := statusSum(b, db, "Com_update")
+	for range rounds {
 		time.Sleep(time.Second) // until the ticks of the last holders have passed
-		return startTogether(b, db, 1000, assigner.LeasedConfig{Count: 1024}, uid.Wide())
-	}
-	for _, db := range stores {
-		restart(db)
-	}
-	var seconds, rows, writes [2]float64
-	for round := range rounds {
-		for _, i := range []int{round % 2, 1 - round%2} {
-			before := statusSum(b, stores[i], "Com_update")
-			took, read := restart(stores[i])
-			writes[i] += float64(statusSum(b, stores[i], "Com_update")-before) / 1000 / rounds
-			seconds[i], rows[i] = seconds[i]+took/rounds, rows[i]+read/rounds
-		}
+		took, read := startTogether(b, db, 1000, open)
+		seconds, rows = seconds+took, rows+read
 	}
 	b.ReportMetric(0, "ns/op")
-	for i, store := range []string{"not-set-up", "set-up"} {
-		b.ReportMetric(seconds[i], store+"-s-for-all")
-		b.ReportMetric(rows[i], store+"-rows/start")
-		b.ReportMetric(writes[i], store+"-updates/restart")
-	}
-	b.ReportMetric(seconds[1]/seconds[0], "x-not-set-up")
+	b.ReportMetric(seconds/rounds, "s-for-all")
+	b.ReportMetric(rows/rounds, "rows/start")
+	b.ReportMetric(float64(statusSum(b, db, "Com_update")-before)/1000/rounds, "updates/restart")
 }
 
 func BenchmarkMySQLStart50Among100000(b *testing.B) {
 	for i, token := range []string{"NULL", "'holder'"} {
 		b.Run([]string{"free", "held"}[i], func(b *testing.B) {
-			mintedAndRanged(b, 100_050, func(b *testing.B, db *mysqltest.DB, cfg assigner.LeasedConfig) {
-				db.Run(fmt.Sprintf(`CREATE TABLE D (N INT PRIMARY KEY); INSERT INTO D VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
-					INSERT INTO WORKER_NODE_LEASE
-					SELECT 1 + a.N + 10*b.N + 100*c.N + 1000*d.N + 10000*e.N, '%s', %s, UTC_TIMESTAMP() + INTERVAL 1 HOUR, 1, 1, 'host', '8080'
-					FROM D a, D b, D c, D d, D e ORDER BY 1;
-					INSERT INTO WORKER_NODE VALUES (100000, 'host', '8080', 2, CURDATE(), NOW(), NOW())`, uid.Standard(), token))
-				seconds, rows := startTogether(b, db, 50, cfg, uid.Standard())
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(seconds, "s-for-all")
-				b.ReportMetric(rows, "rows/start")
-			})
+			db := setUpStore(b, &mysqltest.Own(b).Server, 200_200)
+			db.Run(fmt.Sprintf(`CREATE TABLE D (N INT PRIMARY KEY); INSERT INTO D VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
+				INSERT INTO WORKER_NODE_LEASE
+				SELECT 1 + a.N + 10*b.N + 100*c.N + 1000*d.N + 10000*e.N, '%s', %s, UTC_TIMESTAMP() + INTERVAL 1 HOUR, 1, 1, 'host', '8080'
+				FROM D a, D b, D c, D d, D e ORDER BY 1`, uid.Standard(), token))
+			seconds, rows := startTogether(b, db, 50, func(db *mysqltest.DB) worker.Assigner { return leasing(b, db) })
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(seconds, "s-for-all")
+			b.ReportMetric(rows, "rows/start")
 		})
 	}
 }

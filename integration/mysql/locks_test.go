@@ -5,6 +5,7 @@ package mysql_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -13,12 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/poll"
 	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/schema"
-	"github.com/uidgen/uidgen/worker"
 )
 
 // hold runs statements on a connection that keeps their locks until release or the test's end.
@@ -38,93 +37,73 @@ func awaitIdle(t *testing.T, db *mysqltest.DB) {
 	})
 }
 
-func TestWaitingForABackupSpendsNoWorkerIDs(t *testing.T) {
-	testsize.LongOnly(t)
+func TestABackupsLock(t *testing.T) {
 	t.Parallel()
-	server := mysqltest.New(t)
-	for _, tt := range []struct {
-		lock       string
-		disposable bool // disposable starts wait too
-	}{
-		{"LOCK TABLES WORKER_NODE READ, WORKER_NODE_LEASE READ", true},
-		{"LOCK TABLES WORKER_NODE READ LOCAL", true},
-		{"LOCK TABLES WORKER_NODE_LEASE READ", false},
-		{"FLUSH TABLES WITH READ LOCK", true},
+	for _, lock := range []string{
+		"LOCK TABLES WORKER_NODE READ, WORKER_NODE_LEASE READ",
+		"LOCK TABLES WORKER_NODE WRITE, WORKER_NODE_LEASE WRITE",
+		"FLUSH TABLES WITH READ LOCK",
 	} {
-		t.Run(tt.lock, func(t *testing.T) {
-			db := newStore(t, &server.Server)
-			starters := []worker.Assigner{newLeased(t, db, assigner.LeasedConfig{})}
-			if tt.disposable {
-				starters = append(starters, newDisposable(t, db.As("INSERT ON WORKER_NODE")))
+		t.Run(lock, func(t *testing.T) {
+			t.Parallel()
+			server := mysqltest.Any(t)
+			if strings.HasPrefix(lock, "FLUSH") { // it stops the whole server
+				testsize.LongOnly(t)
+				server = &mysqltest.New(t).Server
 			}
-			assign(t, starters[0], request(4))
+			db := setUpStore(t, server, 4)
+			user := db.As("SELECT, INSERT, UPDATE ON *")
+			held := assign(t, leasing(t, user), standard).Lease
+			kinds := bothKinds(t, user)
 
-			release := hold(t, db, tt.lock)
-			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+			// Each call's time ends while it is waiting for the lock, and after the server has first given up.
+			release := hold(t, db, lock)
+			ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
 			defer cancel()
 			var wg sync.WaitGroup
 			for i := range 4 {
 				wg.Go(func() {
-					_, err := starters[i%len(starters)].Assign(ctx, request(4))
+					_, err := kinds[i%2].Assign(ctx, standard)
 					assert.ErrorIs(t, err, context.DeadlineExceeded)
-					assert.ErrorContains(t, err, "waiting for a write lock on table WORKER_NODE")
 					assert.NotContains(t, fmt.Sprint(err), "server runs")
 				})
 			}
+			_, err := held.Reserve(ctx, time.Now())
+			require.ErrorContains(t, err, "a backup or an open transaction holds a lock")
 			wg.Wait()
+			awaitIdle(t, db) // no abandoned statement keeps its connection until the lock ends
 			release()
-			awaitIdle(t, db)
-			assert.EqualValues(t, 2, assign(t, starters[0], request(4)).ID)
+
+			assert.EqualValues(t, 1, assign(t, kinds[0], standard).ID, "no worker ID was spent")
+			for range 3 {
+				assign(t, kinds[1], standard) // no claim has landed afterwards
+			}
 		})
 	}
-}
-
-func TestARefusedLeaseInsertSpendsNoWorkerID(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	a := newLeased(t, db, assigner.LeasedConfig{})
-	assign(t, a, request(4))
-	user := db.As("SELECT, UPDATE ON WORKER_NODE_LEASE", "SELECT, INSERT ON WORKER_NODE")
-	_, err := newLeased(t, user, assigner.LeasedConfig{}).Assign(t.Context(), request(4))
-	require.ErrorContains(t, err, "GRANT")
-	assert.EqualValues(t, 2, assign(t, a, request(4)).ID)
 }
 
 func TestATimeoutGetsNoGuess(t *testing.T) {
 	t.Parallel()
-	for name, lock := range map[string][]string{
-		"a slow scan":  {"LOCK TABLES WORKER_NODE_LEASE WRITE"},
-		"a locked row": {"START TRANSACTION", "SELECT * FROM WORKER_NODE_LEASE FOR UPDATE"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			db := newStore(t, mysqltest.Any(t))
-			a := newLeased(t, db, assigner.LeasedConfig{})
-			require.NoError(t, assign(t, a, request(4)).Lease.Release(t.Context(), time.Unix(1, 0)))
-			hold(t, db, lock...)
-			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			defer cancel()
-			_, err := a.Assign(ctx, request(4))
-			require.ErrorContains(t, err, "a statement did not finish in time")
-			assert.NotContains(t, err.Error(), "DSN")
-		})
-	}
-}
-
-func TestALockedLeaseTableDoesNotStopADisposableStart(t *testing.T) {
-	t.Parallel()
-	db := newStore(t, mysqltest.Any(t))
-	hold(t, db, "LOCK TABLES WORKER_NODE_LEASE WRITE")
-	assert.EqualValues(t, 1, assign(t, newDisposable(t, db), request(20)).ID)
+	db := setUpStore(t, mysqltest.Any(t), 1)
+	a := leasing(t, db)
+	require.NoError(t, assign(t, a, standard).Lease.Release(t.Context(), time.Unix(1, 0)))
+	hold(t, db, "START TRANSACTION", "SELECT * FROM WORKER_NODE_LEASE FOR UPDATE")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	_, err := a.Assign(ctx, standard)
+	require.ErrorContains(t, err, "a statement did not finish in time")
+	assert.NotContains(t, err.Error(), "server runs")
 }
 
 func TestStartsOutlastAMomentOfReadOnly(t *testing.T) {
 	server := &mysqltest.Own(t).Server
-	db, empty := newStore(t, server), server.NewDB(t)
+	db, empty := setUpStore(t, server, 2), server.NewDB(t)
 	user, creator := db.As("SELECT, INSERT, UPDATE ON *"), empty.As("CREATE ON *")
 	db.Run("SET GLOBAL read_only = 1")
 	var wg sync.WaitGroup
-	for _, a := range []worker.Assigner{newDisposable(t, user), newLeased(t, user, assigner.LeasedConfig{}), newLeased(t, db, assigner.LeasedConfig{})} {
+	for _, a := range append(bothKinds(t, user), leasing(t, db)) {
 		wg.Go(func() {
-			_, err := a.Assign(t.Context(), request(20))
+			_, err := a.Assign(t.Context(), standard)
 			assert.NoError(t, err)
 		})
 	}
@@ -151,13 +130,13 @@ func TestStartsOutlastTransientErrors(t *testing.T) {
 		3101: "40000", 1180: "HY000", 1213: "40001", 1047: "08S01", 1205: "HY000", 1290: "HY000", 1836: "HY000", 1203: "42000", 9001: "HY000",
 	} {
 		t.Run(fmt.Sprint(number), func(t *testing.T) {
-			db := newStore(t, &mysqltest.Own(t).Server)
+			db := setUpStore(t, &mysqltest.Own(t).Server, 1)
+			assign(t, leasing(t, db), standard) // so that the next claim is an UPDATE
 			failFirstWrite(db, state, number)
-			leased := newLeased(t, db, assigner.LeasedConfig{})
-			for _, a := range []worker.Assigner{newDisposable(t, db), leased, leased} { // the last claims an old row
+			for _, a := range bothKinds(t, db) {
 				db.Run("UPDATE CALLS SET N = 1;" + expireAll + "; UPDATE CALLS SET N = 0")
-				assign(t, a, request(20))
-				assert.EqualValues(t, 2, db.Int("SELECT N FROM CALLS"))
+				assign(t, a, standard)
+				assert.Greater(t, db.Int("SELECT N FROM CALLS"), int64(1))
 			}
 		})
 	}
@@ -166,22 +145,22 @@ func TestStartsOutlastTransientErrors(t *testing.T) {
 // A cluster rolls back a write that reaches a node before the one that it follows.
 func TestRenewalAndReleaseOutlastALostRace(t *testing.T) {
 	for _, number := range []int{1213, 3101, 1180} {
-		db := newStore(t, &mysqltest.Own(t).Server)
-		held := assign(t, newLeased(t, db, assigner.LeasedConfig{}), request(20)).Lease
+		db := setUpStore(t, &mysqltest.Own(t).Server, 1)
+		held := assign(t, leasing(t, db), standard).Lease
 		failFirstWrite(db, "40001", number)
 		_, err := held.Reserve(t.Context(), time.Now())
 		require.NoError(t, err)
 		db.Run("UPDATE CALLS SET N = 0")
 		require.NoError(t, held.Release(t.Context(), time.Now()))
 		assert.EqualValues(t, 2, db.Int("SELECT N FROM CALLS"))
-		assert.Zero(t, db.Int("SELECT COUNT(TOKEN) FROM WORKER_NODE_LEASE"))
+		assert.Zero(t, db.Int("SELECT COUNT(TOKEN) FROM WORKER_NODE_LEASE WHERE WORKER_ID > 0"))
 	}
 }
 
 // Under these settings a plain read in a transaction would lock every row that it saw.
 func TestAPausedStarterLocksNoLease(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	held := assign(t, newLeased(t, db, assigner.LeasedConfig{}), request(4)).Lease
+	db := setUpStore(t, mysqltest.Any(t), 2)
+	held := assign(t, leasing(t, db), standard).Lease
 	isolation := "transaction_isolation"
 	if isMariaDB(db) {
 		isolation = "tx_isolation"
@@ -194,6 +173,6 @@ func TestAPausedStarterLocksNoLease(t *testing.T) {
 		_, err := held.Reserve(t.Context(), time.Now())
 		assert.NoError(t, err)
 	})
-	assign(t, newLeased(t, strict, assigner.LeasedConfig{}), request(4))
+	assign(t, leasing(t, strict), standard)
 	assert.GreaterOrEqual(t, pauses, 2)
 }

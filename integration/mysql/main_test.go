@@ -18,6 +18,7 @@ import (
 	"github.com/uidgen/uidgen/schema"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 func TestMain(m *testing.M) {
@@ -44,6 +45,37 @@ func newStore(t testing.TB, server *mysqltest.Server) *mysqltest.DB {
 	return db
 }
 
+// setUpStore returns a scratch database that leases count worker IDs, from 1 on, for [standard].
+// As in the last release, its counter stays open.
+func setUpStore(t testing.TB, server *mysqltest.Server, count int64) *mysqltest.DB {
+	t.Helper()
+	db := newStore(t, server)
+	setUp(t, db, count)
+	return db
+}
+
+func setUp(t testing.TB, db *mysqltest.DB, count int64) {
+	t.Helper()
+	a, err := lease.New(struct{ lease.Store }{openMySQLStore(t, db)}, lease.Config{})
+	require.NoError(t, err)
+	require.NoError(t, a.Init(t.Context(), lease.Setup{Layout: uid.Standard(), FirstID: 1, Count: count}))
+}
+
+// bothKinds returns an assigner of each kind for a database of [setUpStore]. The disposable one
+// is not shown the setup.
+func bothKinds(t testing.TB, db *mysqltest.DB) []worker.Assigner {
+	t.Helper()
+	disposable, err := assigner.NewDisposable(db.DB, assigner.DisposableConfig{LeaseTable: "NO_LEASES"})
+	require.NoError(t, err)
+	return []worker.Assigner{disposable, leasing(t, db)}
+}
+
+// leasing returns an assigner of leases with the default config.
+func leasing(t testing.TB, db *mysqltest.DB) *lease.Assigner {
+	t.Helper()
+	return newLeased(t, db, assigner.LeasedConfig{})
+}
+
 func newDisposable(t testing.TB, db *mysqltest.DB) *assigner.Disposable {
 	t.Helper()
 	a, err := assigner.NewDisposable(db.DB, assigner.DisposableConfig{})
@@ -51,7 +83,7 @@ func newDisposable(t testing.TB, db *mysqltest.DB) *assigner.Disposable {
 	return a
 }
 
-func newLeased(t testing.TB, db *mysqltest.DB, cfg assigner.LeasedConfig) *assigner.Leased {
+func newLeased(t testing.TB, db *mysqltest.DB, cfg assigner.LeasedConfig) *lease.Assigner {
 	t.Helper()
 	a, err := assigner.NewLeased(db.DB, cfg)
 	require.NoError(t, err)
@@ -64,6 +96,8 @@ func withWorkerBits(n int) uid.Layout {
 	l.WorkerBits = n
 	return l
 }
+
+var standard = request(20)
 
 func request(workerBits int) worker.Request {
 	return worker.Request{MaxID: 1<<workerBits - 1, Layout: withWorkerBits(workerBits).String()}

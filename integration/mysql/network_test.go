@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/fleet"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/worker"
@@ -124,38 +123,28 @@ func losingReply(t *testing.T, db *mysqltest.DB, marker string) *mysqltest.DB {
 
 func TestUnknownCommitIsNotGranted(t *testing.T) {
 	db := newStore(t, mysqltest.Any(t))
-	proxied, p := throughProxy(t, db)
-	var inserted atomic.Bool // the commit before that ends a read
-	cut := withTripwire(onSend(proxied, "INSERT INTO", func() { inserted.Store(true) }, func() {}), "COMMIT", func() bool {
-		if !inserted.Swap(false) {
-			return false
-		}
-		p.LoseReplies()
-		return true
-	}, p.Heal)
-	g := assign(t, newDisposable(t, cut), request(20))
+	g := assign(t, newDisposable(t, losingReply(t, db, "COMMIT")), standard)
 	assert.EqualValues(t, 2, g.ID)
-	assert.EqualValues(t, 2, db.Int("SELECT COUNT(*) FROM WORKER_NODE"), "the first commit did arrive")
+	assert.EqualValues(t, 2, db.Int("SELECT COUNT(*) FROM WORKER_NODE WHERE ID > 0"), "the first commit did arrive")
 }
 
 func TestUnknownClaimIsNoFalseShortage(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	one := assigner.LeasedConfig{Count: 1}
-	require.NoError(t, assign(t, newLeased(t, db, one), request(4)).Lease.Release(t.Context(), time.Now()))
+	db := setUpStore(t, mysqltest.Any(t), 1)
+	require.NoError(t, assign(t, leasing(t, db), standard).Lease.Release(t.Context(), time.Now()))
 
-	assign(t, newLeased(t, losingReply(t, db, "UPDATE"), one), request(4))
-	assert.EqualValues(t, 4, db.Int("SELECT VERSION FROM WORKER_NODE_LEASE WHERE WORKER_ID = 0"), "insert, release and two claims")
+	assign(t, leasing(t, losingReply(t, db, "UPDATE")), standard)
+	assert.EqualValues(t, 4, db.Int("SELECT VERSION FROM WORKER_NODE_LEASE WHERE WORKER_ID = 1"), "insert, release and two claims")
 }
 
 func TestUnknownReservationGrantsNothing(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	one, need := assigner.LeasedConfig{Count: 1}, time.Now().Add(time.Hour)
-	until, err := assign(t, newLeased(t, losingReply(t, db, "GREATEST"), one), request(4)).Lease.Reserve(t.Context(), need)
+	db := setUpStore(t, mysqltest.Any(t), 1)
+	need := time.Now().Add(time.Hour)
+	until, err := assign(t, leasing(t, losingReply(t, db, "GREATEST")), standard).Lease.Reserve(t.Context(), need)
 	require.Error(t, err)
 	assert.Zero(t, until)
 
 	db.Run(expireAll)
-	assert.True(t, assign(t, newLeased(t, db, one), request(4)).Lease.Start().After(need), "it did arrive, and is honoured")
+	assert.True(t, assign(t, leasing(t, db), standard).Lease.Start().After(need), "it did arrive, and is honoured")
 }
 
 // holdingBack returns a pool that keeps the statement with marker from the server, even after
@@ -209,10 +198,9 @@ func (c *lateConn) Close() error {
 func TestLateRelease(t *testing.T) {
 	t.Parallel()
 	for _, takeOver := range []bool{false, true} {
-		db := newStore(t, mysqltest.Any(t))
-		one := assigner.LeasedConfig{Count: 1}
+		db := setUpStore(t, mysqltest.Any(t), 1)
 		pool, deliver := holdingBack(t, db, "TOKEN = NULL")
-		slow := assign(t, newLeased(t, pool, one), request(4)).Lease
+		slow := assign(t, leasing(t, pool), standard).Lease
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		require.ErrorIs(t, slow.Release(ctx, time.Now()), context.DeadlineExceeded)
@@ -220,17 +208,17 @@ func TestLateRelease(t *testing.T) {
 		_, err := slow.Reserve(t.Context(), time.Now())
 		require.ErrorIs(t, err, worker.ErrLeaseLost)
 
-		released := func() bool { return db.Int("SELECT TOKEN IS NULL FROM WORKER_NODE_LEASE WHERE WORKER_ID = 0") == 1 }
+		released := func() bool { return db.Int("SELECT TOKEN IS NULL FROM WORKER_NODE_LEASE WHERE WORKER_ID = 1") == 1 }
 		if !takeOver {
 			deliver()
 			assert.True(t, released(), "the write takes effect after its sender gave up")
 			continue
 		}
 		db.Run(expireAll)
-		until, err := assign(t, newLeased(t, db, one), request(4)).Lease.Reserve(t.Context(), time.Now().Add(time.Hour))
+		until, err := assign(t, leasing(t, db), standard).Lease.Reserve(t.Context(), time.Now().Add(time.Hour))
 		require.NoError(t, err)
 		deliver()
 		assert.False(t, released())
-		assert.Equal(t, until.UnixMilli(), db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = 0"))
+		assert.Equal(t, until.UnixMilli(), db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = 1"))
 	}
 }

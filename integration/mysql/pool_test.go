@@ -11,9 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/schema"
+	"github.com/uidgen/uidgen/uid"
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 func oneConnection(db *mysqltest.DB) *mysqltest.DB {
@@ -25,8 +26,10 @@ func oneConnection(db *mysqltest.DB) *mysqltest.DB {
 func isMariaDB(db *mysqltest.DB) bool { return db.Int("SELECT VERSION() LIKE '%MariaDB%'") == 1 }
 
 func TestAConnectionGoesBackAsItCame(t *testing.T) {
-	for _, setting := range [][2]string{{"completion_type", "'CHAIN'"}, {"completion_type", "'RELEASE'"}, {"autocommit", "0"}} {
+	t.Parallel()
+	for _, setting := range [][2]string{{"completion_type", "'CHAIN'"}, {"completion_type", "'RELEASE'"}, {"autocommit", "0"}, {"wait_timeout", "1234"}} {
 		t.Run(setting[0]+"="+setting[1], func(t *testing.T) {
+			t.Parallel()
 			db := mysqltest.Any(t).NewDB(t)
 			shared := oneConnection(db.WithParam(setting[0], setting[1]))
 			id := shared.Int("SELECT CONNECTION_ID()")
@@ -40,36 +43,38 @@ func TestAConnectionGoesBackAsItCame(t *testing.T) {
 			}
 			after("creating the tables", schema.Apply(t.Context(), shared.DB))
 			after("finding the tables", schema.Apply(t.Context(), shared.DB))
-			_, err := newDisposable(t, shared).Assign(t.Context(), request(20))
+			_, err := newDisposable(t, shared).Assign(t.Context(), standard)
 			after("a disposable start", err)
-			a := newLeased(t, shared, assigner.LeasedConfig{})
-			g, err := a.Assign(t.Context(), request(20))
+			db.Run("DROP TABLE WORKER_NODE_LEASE")
+			_, err = newDisposable(t, shared).Assign(t.Context(), standard)
+			after("a disposable start with no lease table", err)
+			db.Run(schema.SQL())
+			a := leasing(t, shared)
+			after("a setup", a.Init(t.Context(), lease.Setup{Layout: uid.Standard(), FirstID: 100}))
+			g, err := a.Assign(t.Context(), standard)
 			after("a leased start", err)
 			_, err = g.Lease.Reserve(t.Context(), time.Now())
 			after("a renewal", err)
 			after("a release", g.Lease.Release(t.Context(), time.Now()))
-			_, err = a.List(t.Context(), 1)
+			_, err = openMySQLStore(t, shared).Survey(t.Context(), 1)
 			after("a listing", err)
-			db.Run("DROP TABLE WORKER_NODE_LEASE")
-			_, err = newDisposable(t, shared).Assign(t.Context(), request(20))
-			after("a disposable start with no lease table", err)
 		})
 	}
 }
 
 func TestAConnectionThatComesInsideATransaction(t *testing.T) {
-	shared := oneConnection(newStore(t, mysqltest.Any(t)).WithParam("completion_type", "'CHAIN'"))
+	shared := oneConnection(setUpStore(t, mysqltest.Any(t), 1).WithParam("completion_type", "'CHAIN'"))
 	tx, err := shared.BeginTx(t.Context(), nil)
 	require.NoError(t, err)
 	require.NoError(t, tx.Commit())
-	assign(t, newLeased(t, shared, assigner.LeasedConfig{}), request(20))
+	assign(t, leasing(t, shared), standard)
 }
 
 func TestAFailedStartLeavesNoTransaction(t *testing.T) {
 	db := newStore(t, mysqltest.Any(t))
 	db.Run("ALTER TABLE WORKER_NODE ENGINE = MEMORY; CREATE TABLE ORDERS (ID BIGINT PRIMARY KEY)")
 	shared := oneConnection(db)
-	_, err := newDisposable(t, shared).Assign(t.Context(), request(20))
+	_, err := newDisposable(t, shared).Assign(t.Context(), standard)
 	require.Error(t, err)
 	_, err = shared.ExecContext(t.Context(), "INSERT INTO ORDERS VALUES (1)")
 	require.NoError(t, err)
@@ -78,17 +83,17 @@ func TestAFailedStartLeavesNoTransaction(t *testing.T) {
 
 func TestAnExhaustedPoolIsNamed(t *testing.T) {
 	t.Parallel()
-	shared := oneConnection(newStore(t, mysqltest.Any(t)))
-	a := newLeased(t, shared, assigner.LeasedConfig{})
-	held := assign(t, a, request(20)).Lease
+	shared := oneConnection(setUpStore(t, mysqltest.Any(t), 2))
+	a := leasing(t, shared)
+	held := assign(t, a, standard).Lease
 	tx, err := shared.BeginTx(t.Context(), nil)
 	require.NoError(t, err)
 
 	for name, call := range map[string]func(context.Context) error{
 		"renewal": func(ctx context.Context) error { _, err := held.Reserve(ctx, time.Now()); return err },
-		"leased":  func(ctx context.Context) error { _, err := a.Assign(ctx, request(20)); return err },
+		"leased":  func(ctx context.Context) error { _, err := a.Assign(ctx, standard); return err },
 		"disposable": func(ctx context.Context) error {
-			_, err := newDisposable(t, shared).Assign(ctx, request(20))
+			_, err := newDisposable(t, shared).Assign(ctx, standard)
 			return err
 		},
 		"schema": func(ctx context.Context) error { return schema.Apply(ctx, shared.DB) },
@@ -97,7 +102,7 @@ func TestAnExhaustedPoolIsNamed(t *testing.T) {
 		err := call(ctx)
 		cancel()
 		require.ErrorContains(t, err, "SetMaxOpenConns", name)
-		assert.NotContains(t, err.Error(), "DSN", name)
+		assert.NotContains(t, err.Error(), "server runs", name)
 	}
 
 	require.NoError(t, tx.Rollback())

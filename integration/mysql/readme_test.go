@@ -35,7 +35,7 @@ func check(err error) { if err != nil { panic(err) } }
 
 // checkTime fails unless an ID that was issued after a moment has a true time.
 func checkTime(id uid.ID, asked time.Time, maxLead time.Duration) {
-	p, err := uid.Wide().Decompose(id)
+	p, err := uid.Milli().Decompose(id)
 	check(err)
 	if time.Until(p.Time) > maxLead || asked.Sub(p.Time) > 10*time.Second {
 		panic(fmt.Sprint("an ID of ", p.Time, " at ", time.Now()))
@@ -94,15 +94,16 @@ func (p userProgram) id(t *testing.T, store string) uid.ID {
 }
 
 func TestREADMEPrograms(t *testing.T) {
+	t.Parallel()
 	open := buildProgram(t, openImports, doctest.Snippet(t, "README.md", "uidgen.Open"))
-	classic := buildProgram(t, classicImports, doctest.Snippet(t, "README.md", "NewDisposable"))
+	classic := buildProgram(t, classicImports, doctest.Snippet(t, "README.md", `db, err := sql.Open("mysql", `))
 
 	t.Run("the first screen", func(t *testing.T) {
 		home := t.TempDir()
 		cmd := proc.Command("sh", "-ec", strings.ReplaceAll(doctest.Snippet(t, "README.md", "go install"), "$HOME", home))
 		cmd.Dir, cmd.Env = doctest.Root(t), append(cmd.Env, "GOBIN="+home, "PATH="+home+string(os.PathListSeparator)+os.Getenv("PATH"))
 		r := clitest.Finish(t, cmd)
-		require.Contains(t, r.Stdout, "8,388,608 IDs a second.\nThe worker IDs are 0 to 1023", r.Stderr)
+		require.Contains(t, r.Stdout, "0 to 1023", r.Stderr)
 		open.id(t, "file:"+home+"/ids")
 	})
 
@@ -118,7 +119,7 @@ func TestREADMEPrograms(t *testing.T) {
 		script := strings.Replace(doctest.Snippet(t, "docs/mysql.md", "uidgen init"), "mysql://app:secret@db:3306/ids", "'"+db.DSN()+"'", 1)
 		require.Zero(t, clitest.Finish(t, clitest.OnStore(t, "").Script(script)).Status)
 		const leases = "SELECT, INSERT, UPDATE ON WORKER_NODE_LEASE"
-		clitest.OnStore(t, db.As(leases, "SELECT ON WORKER_NODE").DSN()).OK("init")
+		assert.Empty(t, clitest.OnStore(t, db.As(leases, "SELECT, INSERT ON WORKER_NODE").DSN()).Run("init").Stderr)
 		open.id(t, db.As(leases).DSN())
 		clitest.Refuses(t, classic.run(t, db.As("INSERT ON WORKER_NODE", "SELECT ON WORKER_NODE_LEASE").DSN()), "has set this database up for leases")
 	})
@@ -126,15 +127,14 @@ func TestREADMEPrograms(t *testing.T) {
 	t.Run("a classic database refuses Open until it is adopted", func(t *testing.T) {
 		db := mysqltest.Any(t).NewDB(t)
 		classic.id(t, db.DSN())
-		db.Run("ALTER TABLE WORKER_NODE AUTO_INCREMENT = 1025") // its bits are those of worker ID 1 under Wide
 		highest := classic.id(t, db.DSN())
 
 		s := clitest.OnStore(t, db.DSN(), "HIGHEST_ID="+highest.String())
-		clitest.Refuses(t, s.Run("init"), "layout is not guessed")
-		clitest.Refuses(t, s.Run("init --layout wide"), "once all that used them have stopped")
+		clitest.Refuses(t, s.Run("init"), "nothing is guessed")
+		clitest.Refuses(t, s.Run("init --layout standard --id-count 1024"), "once all that used them have stopped")
 		clitest.Refuses(t, open.run(t, db.DSN()), "is not set up")
 
-		r := clitest.Finish(t, s.Script(doctest.Snippet(t, "docs/worker-ids.md", "--layout standard")))
+		r := clitest.Finish(t, s.Script(doctest.Snippet(t, "docs/worker-ids.md", "--layout standard --first-id 0")))
 		require.Zero(t, r.Status, r.Stderr)
 		assert.Greater(t, open.id(t, db.DSN()), highest)
 		clitest.Refuses(t, classic.run(t, db.DSN()), "has set this database up for leases")

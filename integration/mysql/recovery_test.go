@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen"
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/drill"
 	"github.com/uidgen/uidgen/integration/internal/idlog"
@@ -36,14 +35,11 @@ func withAndWithout(t *testing.T, scenario func(t *testing.T, recipe bool, ids *
 	})
 }
 
-// borrow runs a worker that borrows two minutes, and returns its last ID.
-func borrow(t *testing.T, a worker.Assigner, ids *idlog.Log) uid.ID {
+// borrow runs a worker that borrows two minutes.
+func borrow(t *testing.T, a worker.Assigner, ids *idlog.Log) {
 	g := start(t, a, uid.CachedConfig{})
 	draw(t, g, 1_000_000, ids, fmt.Sprint("worker ", ids.Sources()))
-	last, err := g.Next()
-	require.NoError(t, err)
 	require.NoError(t, g.Close())
-	return last
 }
 
 func TestRecoveryFromARestoredDump(t *testing.T) {
@@ -53,34 +49,28 @@ func TestRecoveryFromARestoredDump(t *testing.T) {
 	drill.RecoverFromARestore(t, clitest.OnStore(t, db.URL()), true, func() func() { return dump(t, db) })
 }
 
+// The counter goes back with no new incarnation, so no start skips.
 func TestRecoveryOfTheCounter(t *testing.T) {
-	testsize.LongOnly(t) // it needs mysqldump
 	t.Parallel()
-	for name, open := range map[string]func(*testing.T, *mysqltest.DB) worker.Assigner{
-		"disposable": func(t *testing.T, db *mysqltest.DB) worker.Assigner { return newDisposable(t, db) },
-		"minted":     func(t *testing.T, db *mysqltest.DB) worker.Assigner { return newLeased(t, db, assigner.LeasedConfig{}) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			withAndWithout(t, func(t *testing.T, recipe bool, ids *idlog.Log) {
-				db := newStore(t, &mysqltest.Own(t).Server)
-				a := open(t, db)
-				require.NoError(t, start(t, a, uid.CachedConfig{}).Close())
-				restore := dump(t, db)
-				var highest uid.ID
-				for range 3 {
-					highest = max(highest, borrow(t, a, ids))
-				}
-				restore()
+	withAndWithout(t, func(t *testing.T, recipe bool, ids *idlog.Log) {
+		db := newStore(t, mysqltest.Any(t))
+		a := newDisposable(t, db)
+		for range 3 {
+			borrow(t, a, ids)
+		}
+		db.Run("TRUNCATE WORKER_NODE")
 
-				if recipe {
-					clitest.New(t, "UIDGEN_DSN="+db.DSN()).Operate("--highest-worker", "$HIGHEST_ID", highest.String())
-				}
-				for range 3 {
-					borrow(t, a, ids)
-				}
-			})
-		})
-	}
+		if recipe {
+			shell := clitest.OnStore(t, db.DSN())
+			shell.Operate("--highest-worker")
+			shell.Operate("--highest-worker")
+			assert.Empty(t, shell.Workers(), "its row is no worker")
+			assert.Zero(t, shell.Census().Range, "the database is not set up by accident")
+		}
+		for range 3 {
+			borrow(t, a, ids)
+		}
+	})
 }
 
 func TestRecipeForAUsedUpCounter(t *testing.T) {
@@ -93,14 +83,14 @@ func TestRecipeForAUsedUpCounter(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, old.Close())
 	db.Run("ALTER TABLE WORKER_NODE AUTO_INCREMENT = 1048576")
-	for _, a := range []worker.Assigner{newDisposable(t, db), newLeased(t, db, assigner.LeasedConfig{})} {
-		_, err := uid.NewCached(t.Context(), a, uid.CachedConfig{})
-		require.ErrorIs(t, err, worker.ErrExhausted)
-	}
+	_, err = uid.NewCached(t.Context(), newDisposable(t, db), uid.CachedConfig{})
+	require.ErrorIs(t, err, worker.ErrExhausted)
+	require.ErrorContains(t, err, "`uidgen init --after`")
 
 	shell := clitest.OnStore(t, db.URL())
-	clitest.Refuses(t, shell.Run("init --layout standard --first-id 1 --id-count 1000"), "--after")
-	shell.Operate("--id-count 1000", "$HIGHEST_ID", highest.String(), "1000", "1") // so that the old worker ID comes back
+	const adopt = "init --layout standard --first-id 1 --id-count 1" // so that the old worker ID comes back
+	clitest.Refuses(t, shell.Run(adopt), "--after")
+	shell.OK(adopt + " --after " + highest.String())
 	g, err := uidgen.Open(t.Context(), db.URL(), uid.CachedConfig{MaxLead: time.Minute})
 	require.NoError(t, err)
 	defer func() { _ = g.Close() }()

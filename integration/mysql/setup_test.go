@@ -1,9 +1,8 @@
 package mysql_test
 
 import (
+	"context"
 	"fmt"
-	"log/slog"
-	"strings"
 	"testing"
 	"time"
 
@@ -11,11 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen"
-	"github.com/uidgen/uidgen/assigner"
 	"github.com/uidgen/uidgen/integration/internal/clitest"
 	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/integration/internal/setuptest"
-	"github.com/uidgen/uidgen/schema"
+	"github.com/uidgen/uidgen/integration/internal/testserver"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
@@ -25,18 +23,24 @@ func hasTable(db *mysqltest.DB, name string) bool {
 	return db.Int(fmt.Sprintf("SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND LOWER(TABLE_NAME) LIKE '%s'", name)) > 0
 }
 
+// copyRows copies the leases. A restore puts them back into the same table.
+func copyRows(db *mysqltest.DB) (restore func()) {
+	saved := testserver.ScratchName()
+	db.Run("CREATE TABLE " + saved + " AS SELECT * FROM WORKER_NODE_LEASE")
+	return func() {
+		db.Run("START TRANSACTION; DELETE FROM WORKER_NODE_LEASE; INSERT INTO WORKER_NODE_LEASE SELECT * FROM " + saved + "; COMMIT")
+	}
+}
+
 func TestSetup(t *testing.T) {
 	setuptest.Run(t, func(t *testing.T) setuptest.Store {
 		db := mysqltest.Any(t).NewDB(t)
 		return setuptest.Store{
-			Address: db.URL(), OlderFlags: []string{"UIDGEN_DSN=" + db.DSN(), "UIDGEN_ASSIGNER=leased"},
-			Assigner: func(cfg lease.Config) worker.Assigner {
-				require.NoError(t, schema.Apply(t.Context(), db.DB))
-				return newLeased(t, db, assigner.LeasedConfig{FirstID: cfg.FirstID, Count: cfg.Count, NotBefore: cfg.NotBefore})
-			},
-			Exists: func() bool { return hasTable(db, "%") },
-			Copy:   func() func() { return copyTables(db) },
-			Drop:   func() { db.Run("DROP TABLE WORKER_NODE, WORKER_NODE_LEASE") },
+			Address:  db.URL(),
+			Assigner: func() *lease.Assigner { return leasing(t, db) },
+			Exists:   func() bool { return hasTable(db, "%") },
+			Copy:     func() func() { return copyRows(db) },
+			Drop:     func() { db.Run("DROP TABLE WORKER_NODE, WORKER_NODE_LEASE") },
 		}
 	})
 }
@@ -64,32 +68,6 @@ func withCounter(t *testing.T) (*mysqltest.DB, *setuptest.Fixture) {
 
 var onWide = uid.CachedConfig{Layout: uid.Wide()}
 
-func TestASetUpDatabaseLeavesTheCounterAlone(t *testing.T) {
-	db, f := withCounter(t)
-	f.Init(uidgen.Setup{})
-	_, err := uid.NewCached(t.Context(), newDisposable(t, db), onWide)
-	require.ErrorContains(t, err, "`uidgen init` has set this database up")
-	_, err = uid.NewBackfill(t.Context(), newDisposable(t, db), uid.Wide())
-	require.ErrorContains(t, err, "`uidgen init` has set this database up")
-	clitest.Refuses(t, clitest.New(t, "UIDGEN_DSN="+db.DSN()).Run("next"), "`uidgen init` has set this database up")
-	f.Draw(f.Open(uid.CachedConfig{}))
-	f.Draw(f.Hold(newLeased(t, db, assigner.LeasedConfig{})))
-
-	db.Run("INSERT INTO WORKER_NODE VALUES (NULL, 'host', '8080', 2, CURDATE(), NOW(), NOW())")
-	assert.EqualValues(t, 1, db.Int("SELECT MAX(ID) FROM WORKER_NODE"))
-}
-
-func TestADisposableStartWarnsIfItCannotSeeTheSetup(t *testing.T) {
-	db, f := withCounter(t)
-	f.Init(uidgen.Setup{})
-	hold(t, db, "LOCK TABLES WORKER_NODE_LEASE WRITE")
-	var log strings.Builder
-	a, err := assigner.NewDisposable(db.DB, assigner.DisposableConfig{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-	require.NoError(t, err)
-	assign(t, a, request(10))
-	assert.Contains(t, log.String(), "if `uidgen init` has set this database up, IDs can repeat")
-}
-
 func TestInitNeedsAfterForDisposableWorkerIDs(t *testing.T) {
 	db, f := withCounter(t)
 	var highest uid.ID
@@ -98,10 +76,11 @@ func TestInitNeedsAfterForDisposableWorkerIDs(t *testing.T) {
 		highest = f.Draw(g) + 1000
 		require.NoError(t, g.Close())
 	}
-	clitest.Refuses(t, f.Shell.Run("init"), "its layout is not guessed")
-	clitest.Refuses(t, f.Shell.Run("init --layout wide"), "--after")
+	clitest.Refuses(t, f.Shell.Run("init"), "nothing is guessed")
+	clitest.Refuses(t, f.Shell.Run("init --layout wide"), "nothing is guessed")
 	clitest.Refuses(t, f.Shell.Run("init --layout wide --first-id 2 --id-count 8"), "--after")
 	require.Zero(t, db.Int("SELECT COUNT(*) FROM WORKER_NODE_LEASE"))
+	require.EqualValues(t, 2, db.Int("SELECT MAX(ID) FROM WORKER_NODE"), "a refusal leaves the counter open")
 
 	f.Shell.OK("init --layout wide --first-id 3 --id-count 8") // the counter has not come so far
 	clitest.Refuses(t, f.Shell.Run("init --first-id 1 --id-count 2"), "--after")
@@ -121,41 +100,15 @@ func TestAnAddressNamesTheCountersTable(t *testing.T) {
 	start(t, newDisposable(t, db), uid.CachedConfig{})
 }
 
-func TestRecoverMovesTheCounter(t *testing.T) {
-	db, f := withCounter(t)
-	restore := copyTables(db)
-	for range 3 {
-		f.Draw(start(t, newDisposable(t, db), onWide))
-	}
-	restore()
-	for _, s := range []*clitest.Shell{f.Shell, clitest.New(t, "UIDGEN_DSN="+db.DSN())} {
-		assert.Contains(t, s.OK("recover --max-lead 2s --layout wide --highest-worker 3"), "The counter is past 3")
-	}
-	assert.Zero(t, f.Census().Range, "the database is not set up by accident")
-	g := start(t, newDisposable(t, db), onWide)
-	assert.EqualValues(t, 5, g.Stats().Worker)
-	f.Draw(g)
-
-	h := f.Hold(newLeased(t, db, assigner.LeasedConfig{}))
-	for range 2 {
-		f.Shell.OK("recover --max-lead 2s --highest-worker 100")
-		h.Expect(0, 0)
-	}
-	assert.EqualValues(t, 102, start(t, newDisposable(t, db), onWide).Stats().Worker)
-}
-
 func TestABackfillAfterTheCounterIsUsedUp(t *testing.T) {
 	db, f := withCounter(t)
 	db.Run("INSERT INTO WORKER_NODE VALUES (1023, 'host', '8080', 2, CURDATE(), NOW(), NOW())")
 	_, err := uid.NewCached(t.Context(), newDisposable(t, db), onWide)
 	require.ErrorContains(t, err, "`uidgen init --after`")
-	ranged := newLeased(t, db, assigner.LeasedConfig{FirstID: 1, Count: 1023})
-	_, err = uid.NewBackfill(t.Context(), ranged, uid.Wide())
-	require.ErrorIs(t, err, worker.ErrExhausted, "the counter has given out every worker ID of the range")
 
 	stopped := time.Now().Add(-time.Minute)
-	f.Init(uidgen.Setup{Layout: uid.Wide(), After: f.IDAt(stopped)})
-	for _, a := range []worker.Assigner{ranged, f.Connect()} {
+	f.Init(uidgen.Setup{Layout: uid.Wide(), Count: 1024, After: f.IDAt(stopped)})
+	for _, a := range []worker.Assigner{leasing(t, db), f.Connect()} {
 		b, err := uid.NewBackfill(t.Context(), a, uid.Wide())
 		require.NoError(t, err)
 		_, err = b.At(stopped)
@@ -166,32 +119,27 @@ func TestABackfillAfterTheCounterIsUsedUp(t *testing.T) {
 	}
 }
 
-func TestADisposableBackfillAfterARestoreThatWasNoticed(t *testing.T) {
-	db, f := withCounter(t)
-	restore := copyTables(db)
-	h := f.Hold(newLeased(t, db, assigner.LeasedConfig{}))
-	start(t, newDisposable(t, db), onWide) // the restore forgets its worker ID
-	h.Between(restore)
-	h.Expect(0, 1)
+func TestTheLayoutIsReadFromAReplica(t *testing.T) {
+	db := setUpStore(t, &mysqltest.Own(t).Server, 4)
+	running := leasing(t, db)
+	held := assign(t, running, standard)
+	db.Run("SET GLOBAL read_only = 1, GLOBAL innodb_flush_log_at_trx_commit = 0")
+	t.Cleanup(func() { db.Run("SET GLOBAL read_only = 0, GLOBAL innodb_flush_log_at_trx_commit = 1") })
 
-	_, err := uid.NewBackfill(t.Context(), newDisposable(t, db), uid.Wide())
-	require.ErrorIs(t, err, worker.ErrExhausted)
-	require.ErrorContains(t, err, "floor")
-	assert.Zero(t, db.Int("SELECT COUNT(*) FROM WORKER_NODE"))
-}
+	s := clitest.OnStore(t, db.URL())
+	assert.Contains(t, s.OK("parse --format json 8192"), `"worker":1`)
+	assert.Len(t, s.Workers(), 1)
+	store, err := uidgen.Connect(t.Context(), db.URL())
+	require.NoError(t, err)
+	assert.Equal(t, uid.Standard(), store.Layout())
+	require.NoError(t, store.Close())
 
-// Of several who run init at once, one creates the tables while the others look at them.
-func TestATableThatIsCreatedDuringAStartIsNotTakenForABadOne(t *testing.T) {
-	t.Parallel()
-	for before := 1; before <= 3; before++ {
-		db, looks := mysqltest.Any(t).NewDB(t), 0
-		racing := onEverySend(db, "information_schema", func() {
-			if looks++; looks == before {
-				assert.NoError(t, schema.Apply(t.Context(), db.DB))
-			}
-		})
-		if _, err := newLeased(t, racing, assigner.LeasedConfig{}).Assign(t.Context(), request(4)); err != nil {
-			assert.ErrorContains(t, err, "doesn't exist", "created before look %d", before)
-		}
-	}
+	header, err := openMySQLStore(t, db).List(t.Context(), lease.LayoutID, lease.LayoutID, 1)
+	require.NoError(t, err)
+	assert.Empty(t, header[0].Incarnation, "a replica opens no quarantine")
+
+	// To a holder, a replica's record could hide a quarantine.
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	assert.ErrorContains(t, held.Check(ctx), "read-only")
 }

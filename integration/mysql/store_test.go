@@ -29,7 +29,7 @@ func (s deletableStore) Delete(ctx context.Context, id int64) error {
 	return err
 }
 
-func openMySQLStore(t *testing.T, db *mysqltest.DB) *mysqlstore.Store {
+func openMySQLStore(t testing.TB, db *mysqltest.DB) *mysqlstore.Store {
 	store, err := mysqlstore.New(db.DB, mysqlstore.Config{})
 	require.NoError(t, err)
 	return store
@@ -62,18 +62,18 @@ func TestSwapSeesAChangeToAnyColumnThatMatters(t *testing.T) {
 }
 
 func TestAReservationRaisedByHandIsKeptAndEndsTheLease(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	held := assign(t, newLeased(t, db, assigner.LeasedConfig{}), request(4)).Lease
-	db.Run("UPDATE WORKER_NODE_LEASE SET RESERVED_UNTIL_MS = 4102444800000")
+	db := setUpStore(t, mysqltest.Any(t), 1)
+	held := assign(t, leasing(t, db), standard).Lease
+	db.Run("UPDATE WORKER_NODE_LEASE SET RESERVED_UNTIL_MS = 4102444800000 WHERE WORKER_ID = 1")
 	_, err := held.Reserve(t.Context(), time.Now())
 	require.ErrorIs(t, err, worker.ErrLeaseLost)
 	assert.EqualValues(t, 4102444800000, db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = 1"))
 }
 
 func TestADeletedRowIsWrittenBack(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
-	held := assign(t, newLeased(t, db, assigner.LeasedConfig{}), request(4)).Lease
-	db.Run("DELETE FROM WORKER_NODE_LEASE")
+	db := setUpStore(t, mysqltest.Any(t), 1)
+	held := assign(t, leasing(t, db), standard).Lease
+	db.Run("DELETE FROM WORKER_NODE_LEASE WHERE WORKER_ID = 1")
 	until, err := held.Reserve(t.Context(), time.Now())
 	require.NoError(t, err)
 	assert.Equal(t, until.UnixMilli(), db.Int("SELECT RESERVED_UNTIL_MS FROM WORKER_NODE_LEASE WHERE WORKER_ID = 1 AND TOKEN IS NOT NULL"))
@@ -83,7 +83,7 @@ func TestADeletedRowIsWrittenBack(t *testing.T) {
 func TestLeaseTableMustBeInnoDB(t *testing.T) {
 	db := newStore(t, mysqltest.Any(t))
 	db.Run("ALTER TABLE WORKER_NODE_LEASE ENGINE = MEMORY")
-	_, err := newLeased(t, db, assigner.LeasedConfig{Count: 1}).Assign(t.Context(), request(4))
+	_, err := leasing(t, db).Assign(t.Context(), standard)
 	require.ErrorContains(t, err, "ALTER TABLE WORKER_NODE_LEASE ENGINE = InnoDB")
 }
 
@@ -95,9 +95,9 @@ func TestRenewalTakesFourRoundTripsAndOneWrite(t *testing.T) {
 
 // costOfRenewal returns the mean round trips and writes of n renewals, under a plain DSN.
 func costOfRenewal(t testing.TB, n int) (trips, writes float64) {
-	db := newStore(t, mysqltest.Any(t))
+	db := setUpStore(t, mysqltest.Any(t), 1)
 	counted, count := countingRoundTrips(db)
-	held := assign(t, newLeased(t, counted, assigner.LeasedConfig{}), request(4)).Lease
+	held := assign(t, leasing(t, counted), standard).Lease
 	const versions = "SELECT SUM(VERSION) FROM WORKER_NODE_LEASE"
 	before := db.Int(versions)
 	count.Store(0)
@@ -109,13 +109,13 @@ func costOfRenewal(t testing.TB, n int) (trips, writes float64) {
 }
 
 func TestLeaseTableNeedsAKeyOnTheWorkerID(t *testing.T) {
-	db := newStore(t, mysqltest.Any(t))
+	db := setUpStore(t, mysqltest.Any(t), 1)
 	db.Run("CREATE TABLE copied AS SELECT * FROM WORKER_NODE_LEASE")
 	a := newLeased(t, db, assigner.LeasedConfig{LeaseTable: "copied"})
 	for _, change := range []string{"ADD KEY (WORKER_ID)", "ADD PRIMARY KEY (WORKER_ID, VERSION)", "ADD UNIQUE (WORKER_ID)"} {
-		_, err := a.Assign(t.Context(), request(20))
+		_, err := a.Assign(t.Context(), standard)
 		require.ErrorContains(t, err, "add PRIMARY KEY (WORKER_ID)", "before %s", change)
 		db.Run("ALTER TABLE copied " + change)
 	}
-	assign(t, a, request(20))
+	assign(t, a, standard)
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -163,4 +164,21 @@ func (s *Server) announce(where string) error {
 func (l *Local) remove() {
 	l.Kill()
 	_ = os.RemoveAll(l.dir)
+}
+
+// Replicated starts a primary and a read-only replica of it, which last until the test ends.
+func Replicated(t testing.TB) (primary, replica *Local) {
+	t.Helper()
+	servers := Prepare(t, chosenProgram(), 2)
+	primary, replica = servers[0], servers[1]
+	require.NoError(t, primary.Start("--server-id=1", "--log-bin=binlog"))
+	require.NoError(t, replica.Boot("--server-id=2", "--read-only"))
+	require.NoError(t, primary.Await(primary.Ready))
+	host, port, _ := net.SplitHostPort(primary.Addr())
+	follow := fmt.Sprintf("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '%s', SOURCE_PORT = %s, SOURCE_USER = 'root'", host, port)
+	if primary.Program == "mariadbd" {
+		follow = strings.NewReplacer("REPLICATION SOURCE", "MASTER", "SOURCE", "MASTER").Replace(follow)
+	}
+	(&DB{t: t, cfg: replica.cfg}).Run(follow + "; START REPLICA")
+	return primary, replica
 }
