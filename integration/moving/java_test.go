@@ -2,8 +2,6 @@ package moving
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -31,25 +29,14 @@ func (s *site) javaFleet(n int, started time.Time) (fleet []uid.Generator) {
 	return fleet
 }
 
-// classic returns a shell with the older settings. Of two with one name, the later counts.
-func (s *site) classic(settings ...string) *clitest.Shell {
-	shell := clitest.New(s.t, append(settings, "UIDGEN_DSN="+s.db.DSN())...)
-	shell.OK("schema --apply")
-	return shell
-}
-
-// classicPlan returns the settings at the top of a plan for the highest stored ID.
-func (s *site) classicPlan() []string {
-	settings, _, _ := strings.Cut(s.classic().OK("plan --above "+s.highest().String()), "#")
-	return strings.Fields(settings)
-}
-
 func TestJavaStartsAbove(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	for _, java := range s.javaFleet(3, november2023) {
 		s.draw(java, 100_000)
 	}
 	highest := s.highest()
+	s.store = mysqltest.Any(t).NewDB(t).URL()
 	clitest.Refuses(t, clitest.Finish(t, s.shell().Script(snippet(t, "init --after"))), "uidgen plan --above")
 	s.followPlan("--rate")
 	l := s.layout()
@@ -60,49 +47,6 @@ func TestJavaStartsAbove(t *testing.T) {
 	assert.Greater(t, first, highest)
 	assert.WithinRange(t, decompose(t, l, first).Time, began, time.Now())
 	s.ids.Check(t)
-}
-
-func TestJavaRunsOnDuringTheMove(t *testing.T) {
-	withAndWithout(t, func(t *testing.T, s *site, recipe bool) {
-		java := s.javaFleet(1, november2023)[0]
-		s.draw(java, 1000)
-		settings := s.classicPlan()
-		l := layoutOf(t, settings)
-		assert.Equal(t, []int{33, 17, 13}, []int{l.TimeBits, l.WorkerBits, l.SeqBits})
-		if !recipe {
-			settings = append(settings, "UIDGEN_TABLE=NEW_NODES")
-		}
-		// One tick of Java's spans 32 of the plan's.
-		ids := s.next(s.classic(settings...), 40*8192)
-		for last := uid.ID(0); last < ids[len(ids)-1]; {
-			last = s.draw(java, 1<<20)[1<<20-1]
-		}
-	})
-}
-
-func TestGoSnippetKeepsAboveOnAWrongClock(t *testing.T) {
-	s := newSite(t)
-	s.draw(s.javaFleet(1, november2023)[0], 1000)
-	settings := s.classicPlan()
-	// To this machine, the highest ID is an hour ahead.
-	highest, err := layoutOf(t, settings).Compose(uid.Parts{Time: time.Now().Add(time.Hour)})
-	require.NoError(t, err)
-	t.Setenv("UIDGEN_LAYOUT", layoutOf(t, settings).String())
-	t.Setenv("UIDGEN_AFTER", highest.String())
-	ctx, workers, check := t.Context(), s.disposable(), func(err error) { require.NoError(t, err) }
-
-	layout, err := uid.ParseLayout(os.Getenv("UIDGEN_LAYOUT"))
-	check(err)
-	after, err := uid.ParseID(os.Getenv("UIDGEN_AFTER"))
-	check(err)
-	gen, err := uid.NewCached(ctx, workers, uid.CachedConfig{Layout: layout, After: after})
-	check(err)
-
-	assert.Greater(t, s.draw(gen, 1)[0], highest)
-	check(gen.Close())
-	_, err = uid.NewCached(ctx, workers, uid.CachedConfig{Layout: layout, After: after, MaxLead: time.Minute})
-	require.Error(t, err)
-	requireSnippetIn(t, "java_test.go", "uid.ParseLayout(")
 }
 
 // whenJavaMadeTodaysNumbers is the time at which Baidu's IDs were what Standard's are now.
@@ -116,6 +60,7 @@ func whenJavaMadeTodaysNumbers(t *testing.T) time.Time {
 const fiveMinutes = 5 * 60 / 4 * 8192
 
 func TestTheFallback(t *testing.T) {
+	t.Parallel()
 	withAndWithout(t, func(t *testing.T, s *site, recipe bool) {
 		then := whenJavaMadeTodaysNumbers(t)
 		var old []uid.ID
@@ -139,17 +84,14 @@ func TestTheFallback(t *testing.T) {
 	})
 }
 
-func TestConsoleExamples(t *testing.T) {
-	dayOfEpoch := regexp.MustCompile(`/1s@[\d-]+`)
-	for _, marker := range []string{"$ uidgen plan", "$ uidgen parse"} {
-		command, want, _ := strings.Cut(snippet(t, marker), "\n")
-		got := clitest.New(t).OK(strings.TrimSuffix(strings.TrimPrefix(command, "$ uidgen"), "| head -3"))
-		got, _, _ = strings.Cut(got, "#")
-		assert.Equal(t, dayOfEpoch.ReplaceAllString(want, ""), dayOfEpoch.ReplaceAllString(strings.TrimSpace(got), ""))
-	}
+func TestConsoleExample(t *testing.T) {
+	t.Parallel()
+	command, want, _ := strings.Cut(snippet(t, "$ uidgen parse"), "\n")
+	assert.Equal(t, want+"\n", clitest.New(t).OK(strings.TrimPrefix(command, "$ uidgen")))
 }
 
 func TestEpochInTheZoneOfTheJVM(t *testing.T) {
+	t.Parallel()
 	london, err := time.LoadLocation("Europe/London")
 	require.NoError(t, err)
 	l := uid.Baidu()

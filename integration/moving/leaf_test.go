@@ -14,6 +14,7 @@ import (
 )
 
 func TestInPlaceOfLeaf(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	setUp, flags, _ := strings.Cut(snippet(t, "--listen :8080"), "\nuidgen serve ")
 	s.run(setUp)

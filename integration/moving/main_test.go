@@ -75,10 +75,10 @@ func requireSnippetIn(t *testing.T, file, marker string) {
 	require.Contains(t, squeeze(string(source)), squeeze(snippet(t, marker)), "the page has other code than this test")
 }
 
-// shell has the store's address and the page's variables. Its generators have no cap on their
-// lead, so that no test waits for the clock.
+// shell has the store's address and the page's variables. Its generators may lead by a
+// day, so that no test waits for the clock.
 func (s *site) shell() *clitest.Shell {
-	env := []string{"UIDGEN_MAX_LEAD=0"}
+	env := []string{"UIDGEN_MAX_LEAD=24h"}
 	for name, value := range s.vars {
 		env = append(env, name+"="+value)
 	}
@@ -97,10 +97,9 @@ func (s *site) run(script string) (output string) {
 // follow runs the page's block that contains marker.
 func (s *site) follow(marker string) { s.run(snippet(s.t, marker)) }
 
-// followPlan runs the page's plan that contains marker, and then the init line that it prints.
+// followPlan runs the page's plan that contains marker, and then what it prints.
 func (s *site) followPlan(marker string) {
-	plan := s.run(snippet(s.t, marker))
-	s.run(plan[strings.LastIndex(plan, "uidgen init"):])
+	s.run(s.run(snippet(s.t, marker)))
 }
 
 // layout returns the store's layout.
@@ -111,17 +110,25 @@ func (s *site) layout() uid.Layout {
 	return store.Layout()
 }
 
-// backfillOver has a backfill aim at an old ID: it takes that ID's worker ID, and asks for a
-// quarter of that ID's tick. It records what it gets, and returns the error that stopped it.
-func (s *site) backfillOver(old uid.ID, leaseTable string) error {
+// narrowTo makes the store lease only one worker ID, so that a test meets the worst case.
+func (s *site) narrowTo(worker int64) {
+	s.run(fmt.Sprintf("uidgen init --first-id %d --id-count 1", worker))
+}
+
+// backfillOver has a backfill aim at an old ID: it takes that ID's worker ID, and asks for
+// half of that ID's tick. It records what it gets, and returns the error that stopped it.
+func (s *site) backfillOver(old uid.ID) error {
 	l := s.layout()
 	target := decompose(s.t, l, old)
-	workers := s.leased(assigner.LeasedConfig{LeaseTable: leaseTable, FirstID: target.Worker, Count: 1})
-	b, err := uid.NewBackfill(s.t.Context(), workers, l)
+	s.narrowTo(target.Worker)
+	store, err := uidgen.Connect(s.t.Context(), s.store)
+	require.NoError(s.t, err)
+	defer func() { _ = store.Close() }()
+	b, err := uid.NewBackfill(s.t.Context(), store, l)
 	if err != nil {
 		return err
 	}
-	ids := make([]uid.ID, 1<<l.SeqBits/4)
+	ids := make([]uid.ID, 1<<l.SeqBits/2)
 	for i := range ids {
 		if ids[i], err = b.At(target.Time); err != nil {
 			return err
@@ -183,22 +190,9 @@ func (s *site) disposable() worker.Assigner {
 	return a
 }
 
-func (s *site) leased(cfg assigner.LeasedConfig) worker.Assigner {
-	a, err := assigner.NewLeased(s.db.DB, cfg)
-	require.NoError(s.t, err)
-	return a
-}
-
 func decompose(t *testing.T, l uid.Layout, id uid.ID) uid.Parts {
 	t.Helper()
 	p, err := l.Decompose(id)
 	require.NoError(t, err)
 	return p
-}
-
-func layoutOf(t *testing.T, settings []string) uid.Layout {
-	t.Helper()
-	l, err := uid.ParseLayout(strings.TrimPrefix(settings[0], "UIDGEN_LAYOUT="))
-	require.NoError(t, err)
-	return l
 }

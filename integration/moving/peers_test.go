@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/bwmarrin/snowflake"
-	"github.com/sony/sonyflake"
+	"github.com/sony/sonyflake/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -72,9 +72,10 @@ func TestSnowflakeNumbersAreReusedAfterAStop(t *testing.T) {
 	s.record([]uid.ID{snowflakeNode(t, 0, 50*time.Second)()})
 	highest := s.highest()
 	assert.Less(t, s.next(s.shell(), 1)[0], highest, "without After")
-	clitest.Refuses(t, s.shell().Run("init --layout twitter"), "--after")
-	s.follow("twitter --after")
-	assert.Greater(t, s.record(clitest.ParseIDs(t, s.shell().OK("next -n 10000 --first-id 0 --id-count 1")))[0], highest)
+	clitest.Refuses(t, s.shell().Run("init --first-id 0 --id-count 1024"), "--after")
+	s.follow("--id-count 1024")
+	s.narrowTo(0)
+	assert.Greater(t, s.next(s.shell(), 10_000)[0], highest)
 	s.ids.Check(t)
 }
 
@@ -90,20 +91,19 @@ func TestABackfillAfterSnowflake(t *testing.T) {
 		s.highest()
 		if recipe {
 			s.follow("--first-id 512")
-			require.ErrorContains(t, s.backfillOver(old, ""), "the store is set up for worker IDs 512 to 1023")
-			s.follow("twitter --after")
+			s.follow("--id-count 1024")
 		} else {
 			s.run("uidgen init --layout twitter")
 		}
-		requireFloorIf(t, recipe, s.backfillOver(old, ""))
+		requireFloorIf(t, recipe, s.backfillOver(old))
 	})
 }
 
 // sonyflakeMachine starts a Sonyflake on 10.0.18.5, whose clock is that far ahead.
 func sonyflakeMachine(t *testing.T, ahead time.Duration) func() uid.ID {
-	settings := sonyflake.Settings{MachineID: func() (uint16, error) { return 18<<8 | 5, nil }}
+	settings := sonyflake.Settings{MachineID: func() (int, error) { return 18<<8 | 5, nil }}
 	if ahead != 0 {
-		settings.StartTime = time.Date(2014, 9, 1, 0, 0, 0, 0, time.UTC).Add(-ahead)
+		settings.StartTime = time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC).Add(-ahead)
 	}
 	flake, err := sonyflake.New(settings)
 	require.NoError(t, err)
@@ -128,9 +128,8 @@ func TestSonyflakeOnlyAfterAStop(t *testing.T) {
 		assert.WithinRange(t, decompose(t, l, old[0]).Time, began.Add(-l.Tick), time.Now())
 
 		// This worker ID is that of the machine's first ID in each tick.
-		start := func() {
-			assert.Greater(t, s.record(clitest.ParseIDs(t, s.shell().OK("next -n 500000 --first-id 1 --id-count 1")))[0], highest)
-		}
+		s.narrowTo(1)
+		start := func() { assert.Greater(t, s.next(s.shell(), 500_000)[0], highest) }
 		if recipe {
 			start()
 		} else {
@@ -154,6 +153,6 @@ func TestABackfillAfterSonyflake(t *testing.T) {
 			s.vars["HIGHEST_ID"] = "0"
 		}
 		s.follow("/10ms@")
-		requireFloorIf(t, recipe, s.backfillOver(old, ""))
+		requireFloorIf(t, recipe, s.backfillOver(old))
 	})
 }

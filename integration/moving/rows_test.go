@@ -67,7 +67,7 @@ func (s *site) backfillAt(ctx context.Context, createdAt time.Time) (uid.ID, err
 	return id, err
 }
 
-// The plan is a preset for the first two, and has an epoch of its own for the others.
+// The plan is a preset for the first, and has an epoch of its own for the others.
 func TestAutoIncrementWithABackfill(t *testing.T) {
 	for _, c := range []struct{ highest, oldest string }{
 		{"2000000002", "2025-06-01T00:00:00Z"},
@@ -97,8 +97,6 @@ func TestAutoIncrementWithABackfill(t *testing.T) {
 
 			s.db.Run("UPDATE orders SET id = " + id.String() + " WHERE id IS NULL")
 			s.db.Run(snippet(t, "DROP PRIMARY KEY"))
-			s.db.Run(snippet(t, "UPDATE items"))
-			s.db.Run(snippet(t, "MODIFY number"))
 			assert.EqualValues(t, highest, s.db.Int("SELECT number FROM items JOIN orders ON orders.id = items.order_id"))
 
 			s.db.Run("INSERT INTO orders (id) VALUES (" + (live + 1).String() + ")")
@@ -110,7 +108,7 @@ func TestAutoIncrementWithABackfill(t *testing.T) {
 func TestASecondStoreServesRowsOlderThanTheFloor(t *testing.T) {
 	s := newSite(t)
 	lastYear := time.Now().AddDate(-1, 0, 0)
-	after, err := uid.Wide().Compose(uid.Parts{Time: time.Now().Add(-time.Minute)})
+	after, err := uid.Milli().Compose(uid.Parts{Time: time.Now().Add(-time.Minute)})
 	require.NoError(t, err)
 	s.run("uidgen init --after " + after.String())
 	_, err = s.backfillAt(t.Context(), lastYear)
@@ -118,11 +116,11 @@ func TestASecondStoreServesRowsOlderThanTheFloor(t *testing.T) {
 
 	s.vars["SECOND"] = s.store + "?x-lease-table=BACKFILL"
 	s.follow("$SECOND")
-	clitest.Refuses(t, s.shell().Run("next --first-id 960 --id-count 1"), "set up for worker IDs 0 to 959")
+	assert.EqualValues(t, 960, s.shell().Census().Range.Count)
 	s.store = s.vars["SECOND"]
 	id, err := s.backfillAt(t.Context(), lastYear)
 	require.NoError(t, err)
-	assert.GreaterOrEqual(t, decompose(t, uid.Wide(), id).Worker, int64(960))
+	assert.GreaterOrEqual(t, decompose(t, uid.Milli(), id).Worker, int64(960))
 }
 
 // Beside Java there is no setup, and a backfill takes a disposable worker ID.

@@ -52,7 +52,8 @@ func (n Needs) ownLayout(now time.Time) (uid.Layout, error) {
 	}
 	left := fmt.Sprintf("%.3g%% of the %d-bit IDs are above %v", math.Ldexp(100*float64(math.MaxInt64>>(idBits-n.bits())-n.Above), -n.bits()), n.bits(), n.Above)
 	if longest <= 0 {
-		return uid.Layout{}, fmt.Errorf("no layout fits: %s, and no layout can start among them, since %s; %s", left, why, n.wayOut())
+		return uid.Layout{}, fmt.Errorf("no layout fits: %s, and no layout can start among them, since %s; "+
+			`plan for less, or let new IDs sort below the old ones, as "Moving in" in the manual shows for Java`, left, why)
 	}
 	return uid.Layout{}, fmt.Errorf("no layout fits: %s, and they last %s at most, since %s; %s", left, human.Span(longest), why, n.wayOut())
 }
