@@ -15,7 +15,7 @@ import (
 // many inserts into a map. It reports the time for a row, and the heap that is left in use.
 func BenchmarkBackfill(b *testing.B) {
 	const rows, span = 10_000_000, 10 * 365 * 24 * 60 * 60
-	layout := uid.Standard()
+	layout := uid.Milli()
 	layout.Epoch = time.Now().AddDate(-11, 0, 0).Truncate(time.Second)
 	measure := func(b *testing.B, row func(second int64)) {
 		heap := func() float64 {

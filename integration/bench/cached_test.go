@@ -14,7 +14,7 @@ type namedLayout struct {
 	uid.Layout
 }
 
-var layouts = []namedLayout{{"standard", uid.Standard()}, {"wide", uid.Wide()}}
+var layouts = []namedLayout{{"milli", uid.Milli()}, {"wide", uid.Wide()}, {"standard", uid.Standard()}}
 
 func BenchmarkFill(b *testing.B) {
 	ids := make([]uid.ID, 1024)

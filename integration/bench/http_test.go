@@ -18,7 +18,7 @@ import (
 const connections = 16
 
 // BenchmarkHTTP compares `uidgen serve`, with its metrics and limits, to a constant handler.
-// Each is a process of its own.
+// Each is a process of its own, and the layout's rate is out of reach.
 func BenchmarkHTTP(b *testing.B) {
 	constant := filepath.Join(b.TempDir(), "constant")
 	out, err := proc.Command("go", "build", "-o", constant, "./testdata/constant").CombinedOutput()
@@ -41,7 +41,7 @@ func BenchmarkHTTP(b *testing.B) {
 
 // serving runs f while a program serves, and reports the program's CPU time.
 func serving(b *testing.B, program string, idsPerRequest int, f func(address string)) {
-	cmd := proc.Command(program, "serve", "--listen", "127.0.0.1:0", "--layout", "wide", "--worker-id", "1", "--state-dir", b.TempDir())
+	cmd := proc.Command(program, "serve", "--listen", "127.0.0.1:0", "--store", newStore(b, withSeqBits(29)))
 	stderr, err := cmd.StderrPipe()
 	require.NoError(b, err)
 	require.NoError(b, cmd.Start())

@@ -14,14 +14,12 @@ import (
 
 	"github.com/uidgen/uidgen"
 	"github.com/uidgen/uidgen/integration/internal/clitest"
-	"github.com/uidgen/uidgen/integration/internal/mysqltest"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 )
 
 func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	defer mysqltest.Shutdown()
 	defer clitest.Remove()
 	m.Run()
 }
@@ -44,10 +42,17 @@ func newCached(b *testing.B, a worker.Assigner, cfg uid.CachedConfig) *uid.Cache
 	return g
 }
 
-// openStore returns the generator that uidgen.Open gives, with every default, on a new folder.
-func openStore(b *testing.B, l uid.Layout) *uid.CachedGenerator {
+// newStore sets up a folder, and returns its address.
+func newStore(b *testing.B, l uid.Layout) string {
 	store := "file:" + b.TempDir()
 	require.NoError(b, uidgen.Init(b.Context(), store, uidgen.Setup{Layout: l}))
+	return store
+}
+
+func openStore(b *testing.B, l uid.Layout) *uid.CachedGenerator { return open(b, newStore(b, l)) }
+
+// open returns the generator that uidgen.Open gives, with every default.
+func open(b *testing.B, store string) *uid.CachedGenerator {
 	g, err := uidgen.Open(b.Context(), store, uid.CachedConfig{})
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, g.Close()) })

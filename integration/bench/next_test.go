@@ -14,7 +14,8 @@ import (
 )
 
 // BenchmarkPrint compares "uidgen next" with seq, on as many numbers of the same
-// length. Both write to the null device. An op is a whole process.
+// length. Both write to the null device, and the layout has room for all in one tick.
+// An op is a whole process.
 func BenchmarkPrint(b *testing.B) {
 	const count = 100_000_000
 	program := command(b)
@@ -27,7 +28,7 @@ func BenchmarkPrint(b *testing.B) {
 	for _, format := range []string{"decimal", "json"} {
 		b.Run("of="+format, func(b *testing.B) {
 			runToEnd(b, func() *exec.Cmd {
-				return proc.Command(program, "next", "-n", fmt.Sprint(count), "--format", format, "--worker-id", "1", "--state-dir", b.TempDir())
+				return proc.Command(program, "next", "-n", fmt.Sprint(count), "--format", format, "--store", newStore(b, withSeqBits(29)))
 			})
 		})
 	}

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,10 +22,13 @@ var contenders = []struct {
 	open func(*testing.B) loop
 }{
 	{"atomic", openAtomic},
-	{"atomic-used", openAtomicUsed},
 	{"clock-and-add", openClockAndAdd},
-	{"cached", func(b *testing.B) loop { return cachedLoop(newCached(b, throwAway, uid.CachedConfig{})) }},
-	{"interface", func(b *testing.B) loop { return interfaceLoop(newCached(b, throwAway, uid.CachedConfig{})) }},
+	{"cached", func(b *testing.B) loop {
+		return cachedLoop(newCached(b, throwAway, uid.CachedConfig{Layout: uid.Milli()}))
+	}},
+	{"interface", func(b *testing.B) loop {
+		return interfaceLoop(newCached(b, throwAway, uid.CachedConfig{Layout: uid.Milli()}))
+	}},
 	{"pool", func(b *testing.B) loop {
 		return poolLoop(newCached(b, throwAway, uid.CachedConfig{Layout: uid.Wide()}))
 	}},
@@ -46,12 +48,10 @@ func BenchmarkNext(b *testing.B) {
 		for _, c := range contenders {
 			b.Run(fmt.Sprintf("goroutines=%d/of=%s", goroutines, c.name), func(b *testing.B) { share(b, goroutines, c.open(b)) })
 		}
-		for _, l := range layouts {
-			b.Run(fmt.Sprintf("goroutines=%d/of=local-%s", goroutines, l.name), func(b *testing.B) {
-				g := newCached(b, throwAway, uid.CachedConfig{Layout: l.Layout})
-				shareEach(b, goroutines, func() loop { return localLoop(g.Local()) })
-			})
-		}
+		b.Run(fmt.Sprintf("goroutines=%d/of=local", goroutines), func(b *testing.B) {
+			g := newCached(b, throwAway, uid.CachedConfig{Layout: uid.Wide()})
+			shareEach(b, goroutines, func() loop { return localLoop(g.Local()) })
+		})
 	}
 }
 
@@ -99,23 +99,6 @@ func openAtomic(*testing.B) loop {
 		for range n {
 			padded.counter.Add(1)
 		}
-		return nil
-	}
-}
-
-// openAtomicUsed branches on each add's result and sums it, as any generator and its caller must.
-func openAtomicUsed(*testing.B) loop {
-	padded := new(paddedCounter)
-	return func(n int) error {
-		var sum int64
-		for range n {
-			v := padded.counter.Add(1)
-			if v < 0 {
-				return uid.ErrTimeExhausted
-			}
-			sum += v
-		}
-		runtime.KeepAlive(sum)
 		return nil
 	}
 }

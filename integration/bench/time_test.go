@@ -5,7 +5,7 @@ package bench
 
 import (
 	"context"
-	"math/rand/v2"
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
@@ -28,8 +28,6 @@ func BenchmarkSustained(b *testing.B) {
 		layout uid.Layout
 		loop   func(*uid.CachedGenerator) loop
 	}{
-		{"standard", uid.Standard(), cachedLoop},
-		{"twitter", uid.Twitter(), cachedLoop},
 		{"wide", uid.Wide(), cachedLoop},
 		{"27bits", withSeqBits(27), cachedLoop},
 		{"29bits-local", withSeqBits(29), local},
@@ -64,44 +62,61 @@ func BenchmarkSustained(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 		})
 	}
+	b.Run("of=milli", func(b *testing.B) {
+		run := cachedLoop(openStore(b, uid.Milli()))
+		during(b, 300*time.Millisecond, run) // spends the lead
+		defer reportCores(b)()
+		b.ReportMetric(during(b, 2*time.Second, run), "IDs/s")
+		b.ReportMetric(0, "ns/op")
+	})
 	b.Run("of=default", func(b *testing.B) {
-		run := defaultLoop(newDefault(b, uid.Twitter()))
+		run := defaultLoop(newDefault(b, uid.Milli()))
 		defer reportCores(b)()
 		b.ReportMetric(during(b, 2*time.Second, run), "IDs/s")
 		b.ReportMetric(0, "ns/op")
 	})
 }
 
-// BenchmarkFresh measures how long after the end of its tick a quiet generator with the
-// default config issues an ID, and what keeping that short costs when nobody calls.
-func BenchmarkFresh(b *testing.B) {
-	// The baseline: what this machine charges for waking as often as Twitter's filler does.
-	b.Run("of=ticker", func(b *testing.B) {
-		defer reportCores(b)()
-		ticks := time.Tick(10 * time.Millisecond)
-		for range 200 {
-			<-ticks
+// BenchmarkIdle measures what a generator on Milli costs once a burst is over. On a folder, that
+// includes the renewals of its lease. With no generator, it shows the cost of the measuring.
+func BenchmarkIdle(b *testing.B) {
+	idle := func(b *testing.B, g *uid.CachedGenerator) {
+		if g != nil {
+			require.NoError(b, cachedLoop(g)(1000))
 		}
+		time.Sleep(100 * time.Millisecond)
+		defer reportCores(b)()
+		time.Sleep(4 * time.Second)
 		b.ReportMetric(0, "ns/op")
-	})
-	for _, l := range []namedLayout{{"twitter", uid.Twitter()}, {"standard", uid.Standard()}} {
-		b.Run("of="+l.name, func(b *testing.B) {
-			g := newCached(b, throwAway, uid.CachedConfig{Layout: l.Layout})
-			reportIdle := reportCores(b)
-			time.Sleep(2 * time.Second)
-			reportIdle()
+	}
+	b.Run("of=nothing", func(b *testing.B) { idle(b, nil) })
+	b.Run("of=generator", func(b *testing.B) { idle(b, newCached(b, throwAway, uid.CachedConfig{Layout: uid.Milli()})) })
+	b.Run("of=folder", func(b *testing.B) { idle(b, openStore(b, uid.Milli())) })
+}
 
-			var lags []time.Duration
-			for began := time.Now(); time.Since(began) < 2*time.Second; time.Sleep(rand.N(4 * time.Millisecond)) {
-				id, err := g.Next()
-				now := time.Now()
-				require.NoError(b, err)
-				parts, err := l.Decompose(id)
-				require.NoError(b, err)
-				lags = append(lags, max(now.Sub(parts.Time.Add(l.Tick)), 0))
+// BenchmarkOrder calls two generators of one store in turn, 2 ms apart, and counts the turns of 400
+// whose first ID is below the last of the turn before. A turn is one call, or a burst.
+func BenchmarkOrder(b *testing.B) {
+	for _, calls := range []int{1, 200} {
+		b.Run(fmt.Sprint("calls=", calls), func(b *testing.B) {
+			store := newStore(b, uid.Milli())
+			both := []*uid.CachedGenerator{open(b, store), open(b, store)}
+			var last uid.ID
+			var disordered float64
+			for turn := range 400 {
+				time.Sleep(2 * time.Millisecond)
+				for range calls {
+					id, err := both[turn%2].Next()
+					if err != nil {
+						b.Fatal(err)
+					}
+					if id < last {
+						disordered++
+					}
+					last = id
+				}
 			}
-			slices.Sort(lags)
-			b.ReportMetric(lags[len(lags)*99/100].Seconds()*1000, "p99-lag-ms")
+			b.ReportMetric(disordered, "out-of-order")
 			b.ReportMetric(0, "ns/op")
 		})
 	}
