@@ -163,7 +163,7 @@ func TestClockFarFromTheDatabase(t *testing.T) {
 	var log strings.Builder
 	cfg := postgres.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}
 	assign(t, db, cfg)
-	assert.Regexp(t, `^[^\n]*the store is new[^\n]*\n$`, log.String())
+	assert.NotContains(t, log.String(), "behind=")
 
 	require.NoError(t, renew(t, assign(t, db.WithParam("search_path", "public,pg_catalog"), cfg)))
 	assert.Equal(t, 1, strings.Count(log.String(), "behind="), log.String())

@@ -45,14 +45,8 @@ func TestCommandTakesKeywords(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "dsn")
 	require.NoError(t, os.WriteFile(file, []byte(keywords+"\r\n"), 0o600))
 
-	s := clitest.New(t, "UIDGEN_DSN="+keywords)
-	assert.Equal(t, s.OK("schema --dialect postgres"), s.OK("schema"))
-	s.OK("schema --apply")
-	s.OK("next --first-id 1 --id-count 1")
-	clitest.New(t).OK("next --first-id 2 --id-count 1 --dsn-file " + file)
-	r := clitest.Finish(t, clitest.New(t, "KEYWORDS="+keywords).Script(`uidgen next --first-id 3 --id-count 1 --dsn "$KEYWORDS"`))
-	require.Zero(t, r.Status, r.Stderr)
-	assert.Len(t, s.Workers(), 3)
+	clitest.OnStore(t, keywords).OK("init")
+	assert.Len(t, clitest.ParseIDs(t, clitest.New(t).OK("next -n 3 --store-file "+file)), 3)
 }
 
 func TestAnotherDriversOptionGetsAHint(t *testing.T) {
@@ -73,7 +67,7 @@ func TestAnotherDriversOptionBehindPgBouncer(t *testing.T) {
 func TestManualPgxpool(t *testing.T) {
 	t.Parallel()
 	require.Contains(t, doctest.Snippet(t, page, "pool.Config()"), "db := stdlib.OpenDB(*pool.Config().ConnConfig)")
-	pool, err := pgxpool.New(t.Context(), pgtest.Any(t).NewDB(t).WithParam("pool_max_conns", "1").DSN())
+	pool, err := pgxpool.New(t.Context(), withTable(t, pgtest.Any(t)).WithParam("pool_max_conns", "1").DSN())
 	require.NoError(t, err)
 	defer pool.Close()
 	taken, err := pool.Acquire(t.Context()) // the application's only connection
@@ -82,7 +76,6 @@ func TestManualPgxpool(t *testing.T) {
 
 	db := stdlib.OpenDB(*pool.Config().ConnConfig)
 	defer func() { _ = db.Close() }()
-	require.NoError(t, postgres.Apply(t.Context(), db))
 	a, err := postgres.New(db, postgres.Config{})
 	require.NoError(t, err)
 	_, err = a.Assign(t.Context(), request)
@@ -100,7 +93,7 @@ func silentHost(t *testing.T) string {
 func TestCommandPassesASilentHost(t *testing.T) {
 	t.Parallel()
 	db := withTable(t, pgtest.Any(t)).With(func(u *url.URL) { u.Host = silentHost(t) + "," + u.Host })
-	assert.Len(t, clitest.ParseIDs(t, clitest.New(t, "UIDGEN_DSN="+db.DSN()).OK("next -n 3")), 3)
+	assert.Len(t, clitest.ParseIDs(t, clitest.OnStore(t, db.DSN()).OK("next -n 3")), 3)
 }
 
 func TestManualSeveralHosts(t *testing.T) {

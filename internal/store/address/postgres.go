@@ -35,7 +35,7 @@ func (a *Address) readPostgresURL(rest string) error {
 // keywordPair is libpq's grammar of one pair, and backslashed that of its escapes. The driver does
 // not tell which keywords an address has, and which came from the environment.
 var (
-	keywordPair = regexp.MustCompile(`^([\w.-]+)\s*=(\s*)(?:'((?:\\.|[^'\\])*)'|((?:\\.|[^\s'\\])(?:\\.|[^\s\\])*)|$)(?:\s+|$)`)
+	keywordPair = regexp.MustCompile(`^([\w.-]+)\s*=(\s*)(?:'((?:\\.|[^'\\])*)'|((?:\\.|[^\s\v'\\])(?:\\.|[^\s\v\\])*)|$)(?:\s+|$)`)
 	backslashed = regexp.MustCompile(`\\(.)`)
 )
 

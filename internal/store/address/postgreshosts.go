@@ -4,11 +4,14 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/uidgen/uidgen/worker/lease"
 )
 
 // headStart is how long a host or an IP address has before the next is tried beside it. A call to
@@ -51,7 +54,12 @@ func (c postgresConnector) Connect(ctx context.Context) (driver.Conn, error) {
 			one := *c.cfg
 			one.Host, one.Port, one.TLSConfig, one.Fallbacks = w[0].Host, w[0].Port, w[0].TLSConfig, w[1:]
 			one.LookupFunc = func(context.Context, string) ([]string, error) { return []string{ip}, nil }
-			return stdlib.GetConnector(one).Connect(ctx)
+			conn, err := stdlib.GetConnector(one).Connect(ctx)
+			if err != nil && !mayFallBack(w) && containsAny(err.Error(), "x509: ", "remote error: tls: ", "server refused tls") {
+				// It is no outage, for which a start would wait.
+				err = lease.Permanent(fmt.Errorf("%w; check sslmode, sslrootcert and sslcert against the server", err))
+			}
+			return conn, err
 		})
 	})
 }

@@ -3,6 +3,7 @@ package address
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/url"
 	"strings"
@@ -63,27 +64,39 @@ func hasRealOption(secret string) bool {
 	return strings.Contains(secret, "=") && containsAny(secret, append([]string{"host", "port", "user", "name", "database", "ssl", "service", "x-", "_"}, usualSettings...)...)
 }
 
-func FuzzNoErrorShowsASecret(f *testing.F) {
-	for _, c := range "@/?#%&=:;'\"\\ ^(,[" {
-		f.Add("", string(c), "")
-		f.Add("12"+string(c), "=", string(c)+"a=b")
+// checkHidden puts a secret in a place, and looks for its marked parts in what errors can show.
+func checkHidden(t *testing.T, place, before, between, after string) {
+	const mark = "hunter2"
+	secret := before + mark + between + mark + after
+	// A secret that ends as a MySQL address does makes a whole one of a text that lacks that end.
+	completes := (strings.HasSuffix(place, "%s") || strings.HasSuffix(place, "@tcp(db)")) && containsAny(secret, "@tcp", "@unix", ")/")
+	if text := fmt.Sprintf(place, secret); !completes && !hasRealOption(secret) {
+		require.NotContains(t, shown(t, text), mark, text)
 	}
-	f.Add("", "@tcp(a)/", "")
-	f.Add("a@/", "?a=", "")
-	f.Fuzz(func(t *testing.T, before, between, after string) {
-		const mark = "hunter2"
-		secret := before + mark + between + mark + after
-		if hasRealOption(secret) {
-			t.Skip()
+}
+
+func TestNoErrorShowsASecret(t *testing.T) {
+	const marks = "@/?#%&=:;'\"\\ ^(,["
+	random := rand.New(rand.NewPCG(1, 2))
+	punctuation := func() (s string) {
+		for range random.IntN(3) {
+			s += string(marks[random.IntN(len(marks))]) + []string{"", "", "a", "12"}[random.IntN(4)]
 		}
-		for _, place := range secretPlaces {
-			// A secret that ends as a whole MySQL address does makes one of an address that lacks that end.
-			if (strings.HasSuffix(place, "%s") || strings.HasSuffix(place, "@tcp(db)")) && containsAny(secret, "@tcp", "@unix", ")/") {
-				continue
-			}
-			text := fmt.Sprintf(place, secret)
-			require.NotContains(t, shown(t, text), mark, text)
+		return s
+	}
+	for _, place := range secretPlaces {
+		for range 300 {
+			checkHidden(t, place, punctuation(), punctuation(), punctuation())
 		}
+	}
+}
+
+func FuzzNoErrorShowsASecret(f *testing.F) {
+	for i := range secretPlaces {
+		f.Add(uint8(i), "12/", "&", "=a@")
+	}
+	f.Fuzz(func(t *testing.T, place uint8, before, between, after string) {
+		checkHidden(t, secretPlaces[int(place)%len(secretPlaces)], before, between, after)
 	})
 }
 
