@@ -52,7 +52,9 @@ func TestARequestWaitsForAStartThatIsNearlyDone(t *testing.T) {
 func TestServeCapsTheLead(t *testing.T) {
 	// A tick of an hour, so that the clock lends nothing while the test runs.
 	epoch := time.Now().Add(-time.Minute)
-	s := clitest.OnStore(t, "local").Serve("--listen 127.0.0.1:0 --max-lead 24h --wait-at-max-lead=false --layout 20/4/2/1h@" + epoch.Format(time.RFC3339))
+	shell := clitest.OnStore(t, "local")
+	shell.OK("init --first-id 1 --layout 20/4/2/1h@" + epoch.Format(time.RFC3339)) // worker 0 has one ID fewer, since none is 0
+	s := shell.Serve("--listen 127.0.0.1:0 --max-lead 24h --wait-at-max-lead=false")
 	assert.Equal(t, http.StatusOK, s.Get("/healthz").Status)
 	assert.Equal(t, http.StatusOK, s.Get("/ids?count=99").Status, "25 ticks of 4, less one")
 	for _, path := range []string{"/", "/ids?count=2", "/healthz"} {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/uidgen/uidgen/integration/internal/clitest"
+	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 )
 
@@ -63,7 +64,7 @@ func TestVariablesThatNoFlagHasChangeNothing(t *testing.T) {
 }
 
 func TestEightFirstRunsOnLocal(t *testing.T) {
-	for range 5 {
+	for range testsize.Pick(2, 5) {
 		s := clitest.OnStore(t, "local")
 		var results [8]clitest.Result
 		var runs sync.WaitGroup
