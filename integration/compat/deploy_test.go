@@ -100,7 +100,7 @@ func onEachStore(t *testing.T, workers int, f func(d *deploy, first, second vers
 			t.Run(k.name, func(t *testing.T) {
 				t.Parallel()
 				address, _ := k.create(t)
-				d := newDeploy(t, withTTL(address, "1s"))
+				d := newDeploy(t, withTTL(address, time.Second))
 				first, second := d.order(name)
 				first.init(workers)
 				f(d, first, second)
@@ -109,11 +109,11 @@ func onEachStore(t *testing.T, workers int, f func(d *deploy, first, second vers
 	})
 }
 
-func withTTL(address, ttl string) string {
+func withTTL(address string, ttl time.Duration) string {
 	if strings.Contains(address, "?") {
-		return address + "&x-lease-ttl=" + ttl
+		return address + "&x-lease-ttl=" + ttl.String()
 	}
-	return address + "?x-lease-ttl=" + ttl
+	return address + "?x-lease-ttl=" + ttl.String()
 }
 
 func (v version) init(workers int) {
