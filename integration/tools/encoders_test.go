@@ -5,7 +5,6 @@ import (
 	"encoding/gob"
 	"encoding/json"
 	"encoding/xml"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -96,9 +95,10 @@ func TestNoFormatShowsOrAcceptsTheNumber(t *testing.T) {
 				if f.unmarshal(data, &got) != nil {
 					continue
 				}
+				assert.NotRegexp(t, "JSON|XML|YAML", name, "the manual says that these check the text")
 				for _, field := range append(got.List, got.ID, *got.Pointer) {
 					_, err := field.ID()
-					assert.ErrorIs(t, err, uid.ErrInvalidID, fmt.Sprintf("%T", sent))
+					assert.ErrorIs(t, err, uid.ErrInvalidID, "%T", sent)
 				}
 			}
 		})
