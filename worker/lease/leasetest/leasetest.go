@@ -34,6 +34,8 @@ var rules = []struct {
 	{"expiry", "a record expires ttl after its last write", (*checker).expiry},
 	{"outlast", "an expired record is kept, and is swapped like any other", (*checker).outlast},
 	{"context", "a call fails once its context has ended", (*checker).cancelled},
+	{"incarnation", "only the layout record has an Incarnation, which stays the same until data may be lost", (*checker).sameIncarnation},
+	{"loss", "the Incarnation changes when data is lost", (*checker).newIncarnation},
 }
 
 // TestStore checks that store keeps the rules of [lease.Store]. Its error names the first rule
@@ -51,6 +53,14 @@ var rules = []struct {
 //	Delete(ctx context.Context, id int64) error
 //
 // then TestStore uses it to check what becomes of a record that someone deletes.
+//
+// A store need not give a [lease.Record.Incarnation]. If it does, TestStore checks that this stays
+// the same. If store also has the method
+//
+//	LoseData(ctx context.Context) error
+//
+// then TestStore calls that last, and checks that the incarnation has changed. LoseData should do
+// what an operator might, such as restore a backup, and return once the store answers again.
 //
 // It cannot check that a write survives a crash or a failover, on which uniqueness
 // also depends.
@@ -88,6 +98,8 @@ type checker struct {
 	written map[int64]lease.Record // what the store must hold
 	lastID  int64                  // of those that fresh gave
 	expired lease.Record           // passes from the rule "expiry" to "outlast"
+
+	incarnation string // as the rule "layout" found it
 }
 
 // sample returns an ordinary record.
@@ -182,9 +194,9 @@ func (c *checker) verifyAll(ctx context.Context) error { return c.verify(ctx, c.
 
 func (c *checker) ids() []int64 { return slices.Sorted(maps.Keys(c.written)) }
 
-// kept returns r without the fields that the passing of time changes.
+// kept returns r without the fields that can change without a write.
 func kept(r lease.Record) lease.Record {
-	r.Expires, r.Expired = time.Time{}, false
+	r.Expires, r.Expired, r.Incarnation = time.Time{}, false, ""
 	return r
 }
 

@@ -16,7 +16,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 	"github.com/uidgen/uidgen/worker/lease/leasetest"
 )
@@ -148,39 +147,45 @@ func listing(change func(*record)) *variant {
 	}}
 }
 
-// A minter adds a counter to a store. Its fault, if any, says how it goes wrong.
-type minter struct {
-	variant
-	counter atomic.Int64
-	fault   string
+// incarnated is a store whose layout record has an incarnation.
+func incarnated(incarnation func(layout record) string) *variant {
+	return listing(func(r *record) {
+		if r.ID == lease.LayoutID {
+			r.Incarnation = incarnation(*r)
+		}
+	})
 }
 
-func (m *minter) Mint(ctx ctxType, r record, ttl time.Duration, maxID int64) (id int64, version string, err error) {
-	r.ID = m.counter.Add(1)
-	if m.fault == "no reservation" {
-		r.ReservedUntilMs = 0
+// A losing store can lose a worker ID's record or the layout's. It then gives its next incarnation.
+type losing struct {
+	*variant
+	keepsLayout bool
+	losses      int
+}
+
+func newLosing(keepsLayout bool, incarnations ...string) *losing {
+	s := &losing{keepsLayout: keepsLayout}
+	s.variant = incarnated(func(record) string { return incarnations[s.losses] })
+	return s
+}
+
+func (s *losing) LoseData(ctx ctxType) error {
+	s.losses++
+	if s.keepsLayout {
+		return s.Delete(ctx, 0)
 	}
-	if r.ID > maxID && m.fault != "no maximum" {
-		if m.fault == "leftover" {
-			_, _ = m.overwrite(ctx, r, ttl)
-		}
-		return 0, "", worker.ErrExhausted
-	}
-	if m.fault == "overwrite" {
-		version, err = m.overwrite(ctx, r, ttl)
-	} else {
-		version, err = m.Swap(ctx, record{ID: r.ID}, r, ttl)
-	}
-	return r.ID, version, err
+	return s.Delete(ctx, lease.LayoutID)
 }
 
 func TestRightStoresPass(t *testing.T) {
 	for name, store := range map[string]lease.Store{
-		"MemStore":             new(leasetest.MemStore),
-		"with no Delete":       struct{ lease.Store }{new(leasetest.MemStore)},
-		"with a counter":       new(minter),
-		"with no limit":        selecting(between, nil),
-		"versions with tokens": versioned(true, counted),
+		"MemStore":              new(leasetest.MemStore),
+		"with no Delete":        struct{ lease.Store }{new(leasetest.MemStore)},
+		"with an incarnation":   incarnated(func(record) string { return "A" }),
+		"that loses a record":   newLosing(true, "A", "B"),
+		"that loses its layout": newLosing(false, "A", "B"),
+		"with no limit":         selecting(between, nil),
+		"versions with tokens":  versioned(true, counted),
 		"in reverse order": selecting(between, func(all []record, limit int) []record {
 			slices.Reverse(all[:limit])
 			return all[:limit]
@@ -213,6 +218,7 @@ func TestWrongStoresBreakTheirRule(t *testing.T) {
 	used := new(leasetest.MemStore)
 	_, err := used.Swap(t.Context(), record{}, record{}, time.Minute)
 	require.NoError(t, err)
+	var reads atomic.Int64
 
 	for _, c := range []struct {
 		rule, fault string
@@ -282,10 +288,13 @@ func TestWrongStoresBreakTheirRule(t *testing.T) {
 			}
 		})},
 		{"outlast", "create overwrites", lax(func(stored, _ record) bool { return stored.Expired })},
-		{"mint", "overwrites", &minter{fault: "overwrite"}},
-		{"mint", "passes maxID", &minter{fault: "no maximum"}},
-		{"mint", "leaves a record past maxID", &minter{fault: "leftover"}},
-		{"mint", "drops the reservation", &minter{fault: "no reservation"}},
+		{"incarnation", "in every record", listing(func(r *record) { r.Incarnation = "A" })},
+		{"incarnation", "is the time", incarnated(func(record) string { return time.Now().String() })},
+		{"incarnation", "is the version", incarnated(func(r record) string { return r.Version })},
+		{"incarnation", "is missing at times", incarnated(func(record) string { return "A"[:min(reads.Add(1)%4, 1)] })},
+		{"loss", "it stays", newLosing(true, "A", "A")},
+		{"loss", "it stays, though the layout record is lost", newLosing(false, "A", "A")},
+		{"loss", "there is none", newLosing(true, "", "")},
 		{"context", "ignored by List", &variant{list: func(s *variant, ctx ctxType, first, last int64, limit int) ([]record, error) {
 			return s.MemStore.List(context.WithoutCancel(ctx), first, last, limit)
 		}}},

@@ -56,7 +56,11 @@ func (c *checker) release(ctx context.Context) error {
 func (c *checker) layout(ctx context.Context) error {
 	r := sample(lease.LayoutID)
 	r.Token, r.ReservedUntilMs = "", 0
-	return c.putEach(ctx, r)
+	err := c.putEach(ctx, r)
+	if err == nil {
+		c.incarnation, err = c.readIncarnation(ctx)
+	}
+	return err
 }
 
 // createOnce tries every record so far: held, released, and the layout's.
