@@ -37,26 +37,28 @@ func (s *busyStore) Swap(ctx context.Context, old, next lease.Record, ttl time.D
 }
 
 func TestEveryWriteOfAStartObeysRetryAfter(t *testing.T) {
-	start := func(t *testing.T, store *busyStore) (time.Duration, error) {
+	start := func(t *testing.T, refuse int, pause time.Duration) (time.Duration, error) {
+		store := &busyStore{err: busyError(pause)}
 		workers, err := lease.New(store, lease.Config{})
 		require.NoError(t, err)
 		began := time.Now()
-		g, err := uid.NewCached(t.Context(), workers, uid.CachedConfig{Layout: uid.Layout{
-			TimeBits: 30, WorkerBits: 10, SeqBits: 10, Epoch: began.Add(-time.Hour),
-		}})
+		require.NoError(t, workers.Init(t.Context(), lease.Setup{Layout: uid.Layout{TimeBits: 30, WorkerBits: 10, SeqBits: 10, Epoch: began.Add(-time.Hour)}}))
+		store.writes.Store(0)
+		store.refuse = int64(refuse)
+		g, err := uid.NewCached(t.Context(), workers, uid.CachedConfig{})
 		if err == nil {
 			t.Cleanup(func() { assert.NoError(t, g.Close()) })
 		}
 		return time.Since(began), err
 	}
-	for i, write := range []string{"the layout", "the claim", "the first reservation"} {
+	for i, write := range []string{"the claim", "the first reservation"} {
 		t.Run(write, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				took, err := start(t, &busyStore{refuse: int64(i + 1), err: busyError(4 * time.Second)})
+				took, err := start(t, i+1, 4*time.Second)
 				require.NoError(t, err)
 				assert.InDelta(t, 4, took.Seconds(), 0.5)
 
-				took, err = start(t, &busyStore{refuse: int64(i + 1), err: busyError(time.Hour)})
+				took, err = start(t, i+1, time.Hour)
 				require.ErrorIs(t, err, busyError(time.Hour))
 				assert.Less(t, took, time.Second, "a start that cannot wait so long fails at once")
 			})

@@ -167,18 +167,18 @@ func (a *Assigner) headerFor(ctx context.Context, req worker.Request, known *hea
 	h, err := call.Retry(ctx, func(ctx context.Context) (header, error) {
 		defer func() { known = nil }()
 		return a.amend(ctx, known, func(h *header) (bool, error) {
+			err := h.serves(req.Layout)
+			if err == nil && h.ids.last() > req.MaxID {
+				err = fmt.Errorf("the store's range is %v, but the request's layout holds only 0 to %d", h.ids, req.MaxID)
+			}
 			opened = a.notice(h, req.Now())
-			return opened, h.serves(req.Layout)
+			return opened, err
 		})
 	})
-	if err != nil {
-		return h, err
+	if err == nil {
+		reportQuarantine(ctx, req, h, opened)
 	}
-	if h.ids.last() > req.MaxID {
-		return h, fmt.Errorf("the store's range is %v, but the request's layout holds only 0 to %d", h.ids, req.MaxID)
-	}
-	reportQuarantine(ctx, req, h, opened)
-	return h, nil
+	return h, err
 }
 
 // pages yields the records from first to last in order, about pageSize at a time.

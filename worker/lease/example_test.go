@@ -52,7 +52,7 @@ func (s *mapStore) Swap(ctx context.Context, old, next lease.Record, ttl time.Du
 	return next.Version, nil
 }
 
-// This example writes a store, checks it, and makes IDs with it.
+// This example writes a store, checks it, sets it up, and makes IDs with it.
 func Example() {
 	ctx := context.Background()
 
@@ -61,11 +61,17 @@ func Example() {
 		log.Fatal(err)
 	}
 
-	workers, err := lease.New(newStore(), lease.Config{FirstID: 100, Count: 50})
+	workers, err := lease.New(newStore(), lease.Config{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	gen, err := uid.NewCached(ctx, workers, uid.CachedConfig{Layout: uid.Wide()})
+
+	// This belongs in a job that runs once, and not in every start.
+	if err := workers.Init(ctx, lease.Setup{}); err != nil {
+		log.Fatal(err)
+	}
+
+	gen, err := uid.NewCached(ctx, workers, uid.CachedConfig{})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -73,9 +79,8 @@ func Example() {
 
 	id, err := gen.Next()
 	fmt.Println(id > 0, err)
-	_, records, err := workers.List(ctx)
-	fmt.Println(records[0].ID, records[0].Held(), err)
+	fmt.Println(gen.Layout().Equal(uid.Milli()))
 	// Output:
 	// true <nil>
-	// 100 true <nil>
+	// true
 }

@@ -3,7 +3,10 @@ package lease_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"math"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -11,7 +14,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
@@ -30,6 +32,7 @@ func TestMain(m *testing.M) {
 
 var (
 	request    = worker.Request{MaxID: 1023, Layout: testLayout.String()}
+	unused     = worker.Request{MaxID: 1023, Layout: request.Layout, Unused: true}
 	testLayout = uid.Layout{TimeBits: 30, WorkerBits: 10, SeqBits: seqBits, Epoch: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
 	errDown    = errors.New("connection reset")
 )
@@ -50,11 +53,15 @@ type stage struct {
 	faults  []func(context.Context, write) (string, error) // each takes the place of one Swap of a worker ID
 	onList  func(first int64, fresh []lease.Record) ([]lease.Record, error)
 
-	lists, listed, swaps, counter atomic.Int64
+	incarnation          atomic.Int64 // zero if it gives none
+	lists, listed, swaps atomic.Int64
 }
 
 func (s *stage) List(ctx context.Context, first, last int64, limit int) ([]lease.Record, error) {
 	records, err := s.MemStore.List(ctx, first, last, limit)
+	if n := s.incarnation.Load(); n > 0 && len(records) > 0 && records[0].ID == lease.LayoutID {
+		records[0].Incarnation = strconv.FormatInt(n, 10)
+	}
 	time.Sleep(s.latency)
 	if s.onList != nil {
 		records, err = s.onList(first, records)
@@ -113,15 +120,68 @@ func get(s *leasetest.MemStore, id int64) lease.Record {
 
 func (s *stage) get(id int64) lease.Record { return get(&s.MemStore, id) }
 
-// setupRecord returns the layout record of a store that is set up for a range.
-func setupRecord(l uid.Layout, ids storekit.Range) lease.Record {
-	text, _ := storekit.Header{Setup: ids}.SetupText()
-	return lease.Record{ID: lease.LayoutID, Layout: l.String(), Token: text}
+// setupRecord returns the layout record of a store that is set up for count worker IDs from first on.
+func setupRecord(l uid.Layout, first, count int64) lease.Record {
+	return lease.Record{ID: lease.LayoutID, Layout: l.String(), Token: fmt.Sprintf("setup1from%dto%d", first, first+count-1)}
 }
 
-func (s *stage) setUp(t *testing.T, ids storekit.Range) {
-	_, err := s.MemStore.Swap(t.Context(), s.get(lease.LayoutID), setupRecord(testLayout, ids), ttl)
+// newStage returns a store that is set up for the first count worker IDs, and gives no incarnation.
+func newStage(t *testing.T, count int64) *stage {
+	s := new(stage)
+	s.setUp(t, 0, count)
+	return s
+}
+
+// newServer is newStage for a store that gives an incarnation.
+func newServer(t *testing.T, count int64) *stage {
+	s := new(stage)
+	s.restart()
+	require.NoError(t, s.assigner(t).Init(t.Context(), lease.Setup{Layout: testLayout, Count: count}))
+	return s
+}
+
+func (s *stage) setUp(t *testing.T, first, count int64) {
+	_, err := s.MemStore.Swap(t.Context(), s.get(lease.LayoutID), setupRecord(testLayout, first, count), ttl)
 	require.NoError(t, err)
+}
+
+// restart gives the store a new incarnation.
+func (s *stage) restart() { s.incarnation.Add(1) }
+
+// backUp returns a function that takes the store back to its present records.
+func (s *stage) backUp() (restore func()) {
+	synctest.Wait()
+	records := all(&s.MemStore)
+	return func() { replace(&s.MemStore, records) }
+}
+
+func all(s *leasetest.MemStore) []lease.Record {
+	records, _ := s.List(context.Background(), lease.LayoutID, math.MaxInt64, math.MaxInt)
+	return records
+}
+
+// replace makes records the store's only ones. They get new versions, and keep their expiry.
+func replace(s *leasetest.MemStore, records []lease.Record) {
+	ctx := context.Background()
+	for _, r := range all(s) {
+		_ = s.Delete(ctx, r.ID)
+	}
+	for _, r := range records {
+		_, _ = s.Swap(ctx, lease.Record{ID: r.ID}, r, time.Until(r.Expires))
+	}
+}
+
+func (s *stage) empty() { replace(&s.MemStore, nil) }
+
+func (s *stage) floor() time.Time { return s.reserved(lease.LayoutID) }
+
+func (s *stage) assigner(t *testing.T) *lease.Assigner { return newAssigner(t, s, lease.Config{}) }
+
+func (s *stage) state(t *testing.T) lease.State {
+	t.Helper()
+	state, err := s.assigner(t).State(t.Context())
+	require.NoError(t, err)
+	return state
 }
 
 // put stores a record whose reservation leads the clock by lead.
@@ -132,17 +192,6 @@ func (s *stage) put(t *testing.T, id int64, token string, lead time.Duration) {
 }
 
 func (s *stage) reserved(id int64) time.Time { return time.UnixMilli(s.get(id).ReservedUntilMs).UTC() }
-
-// A mintingStage takes new IDs from the stage's counter.
-type mintingStage struct{ *stage }
-
-func (s mintingStage) Mint(ctx context.Context, r lease.Record, ttl time.Duration, maxID int64) (int64, string, error) {
-	if r.ID = s.counter.Add(1); r.ID > maxID {
-		return 0, "", worker.ErrExhausted
-	}
-	version, err := s.Swap(ctx, lease.Record{ID: r.ID}, r, ttl)
-	return r.ID, version, err
-}
 
 func newAssigner(t *testing.T, store lease.Store, cfg lease.Config) *lease.Assigner {
 	t.Helper()
@@ -158,10 +207,22 @@ func assign(t *testing.T, a *lease.Assigner) worker.Grant {
 	return g
 }
 
-// takeZero leases worker ID 0.
-func takeZero(t *testing.T, s *stage) worker.Lease {
+// take returns a new lease.
+func (s *stage) take(t *testing.T) worker.Lease {
 	t.Helper()
-	return assign(t, newAssigner(t, s, lease.Config{Count: 1})).Lease
+	return assign(t, s.assigner(t)).Lease
+}
+
+// start returns a cached generator with the default settings.
+func (s *stage) start(t *testing.T) *uid.CachedGenerator {
+	t.Helper()
+	return start(t, s.assigner(t), uid.CachedConfig{})
+}
+
+// renewal lets every generator renew and check once.
+func renewal() {
+	time.Sleep(ttl/3 + time.Second)
+	synctest.Wait()
 }
 
 // start returns a cached generator on testLayout.
@@ -182,3 +243,13 @@ func reserve(t *testing.T, l worker.Lease, need time.Time) time.Time {
 }
 
 func in(d time.Duration) time.Time { return time.Now().Add(d).UTC() }
+
+// next returns the parts of g's next ID.
+func next(t *testing.T, g uid.Generator) uid.Parts {
+	t.Helper()
+	id, err := g.Next()
+	require.NoError(t, err)
+	parts, err := testLayout.Decompose(id)
+	require.NoError(t, err)
+	return parts
+}

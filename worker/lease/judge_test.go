@@ -5,13 +5,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/uidgen/uidgen/internal/store/storekit"
 )
 
 func TestJudge(t *testing.T) {
 	const (
-		ours, theirs, retired = "OURTOKEN", "NOTOURS2", storekit.RetiredToken
+		ours, theirs, retired = "OURTOKEN", "NOTOURS2", RetiredToken
 		live, expired         = true, false
 		acked, asked, back    = 100, 120, 121
 	)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
-	"strings"
 	"testing"
 	"time"
 
@@ -16,13 +15,8 @@ import (
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
-func (s *stage) empty(t *testing.T) {
-	for id := int64(lease.LayoutID); id < 8; id++ {
-		require.NoError(t, s.Delete(t.Context(), id))
-	}
-}
-
-func (s *stage) floor() time.Time { return s.reserved(lease.LayoutID) }
+// forget loses the record of worker ID 0.
+func (s *stage) forget(t *testing.T) { require.NoError(t, s.Delete(t.Context(), 0)) }
 
 // floorAt is the floor that a holder raises when it needs the time need.
 func floorAt(need time.Time) time.Time { return need.Add(ttl + 3*time.Second).Truncate(time.Second) }
@@ -30,13 +24,13 @@ func floorAt(need time.Time) time.Time { return need.Add(ttl + 3*time.Second).Tr
 func TestLoss(t *testing.T) {
 	// held returns a lease of worker ID 0 that has reserved an hour ahead.
 	held := func(t *testing.T) (*stage, worker.Lease) {
-		s := new(stage)
-		l := takeZero(t, s)
+		s := newStage(t, 2) // the first pick has only worker ID 0
+		l := s.take(t)
 		reserve(t, l, in(time.Hour))
 		return s, l
 	}
 	for name, lose := range map[string]func(*testing.T, *stage){
-		"emptied":                  func(t *testing.T, s *stage) { s.empty(t) },
+		"missing":                  func(t *testing.T, s *stage) { s.forget(t) },
 		"its own earlier record":   func(t *testing.T, s *stage) { s.put(t, 0, s.get(0).Token, time.Minute) },
 		"an earlier holder's":      func(t *testing.T, s *stage) { s.put(t, 0, "EARLIER", time.Minute) },
 		"one that had been vacant": func(t *testing.T, s *stage) { s.put(t, 0, "", 0) },
@@ -49,7 +43,7 @@ func TestLoss(t *testing.T) {
 			assert.WithinRange(t, reserve(t, l, in(time.Hour)), in(time.Hour+ttl), in(time.Hour+ttl+time.Millisecond))
 			assert.Equal(t, token, s.get(0).Token)
 			assert.Equal(t, floorAt(in(time.Hour)), s.floor())
-			assert.Equal(t, s.floor(), assign(t, newAssigner(t, s, lease.Config{MustExist: true})).Lease.Start())
+			assert.Equal(t, s.floor(), s.take(t).Start())
 		})
 		inBubble(t, "an expired holder gives up: "+name, func(t *testing.T) {
 			s, l := held(t)
@@ -82,13 +76,13 @@ func TestLoss(t *testing.T) {
 		assert.Equal(t, floorAt(in(time.Hour)), s.floor())
 	})
 	inBubble(t, "also if that record has not expired", func(t *testing.T) {
-		s := new(stage)
-		before := takeZero(t, s)
+		s := newStage(t, 1)
+		before := s.take(t)
 		reserve(t, before, in(9*time.Hour))
 		copied := s.get(0)
 		require.NoError(t, before.Release(t.Context(), in(0)))
 		time.Sleep(time.Second)
-		l := takeZero(t, s)
+		l := s.take(t)
 		reserve(t, l, in(0))
 		_, err := s.MemStore.Swap(t.Context(), s.get(0), copied, time.Until(copied.Expires))
 		require.NoError(t, err)
@@ -96,32 +90,49 @@ func TestLoss(t *testing.T) {
 		require.ErrorIs(t, err, worker.ErrLeaseLost)
 		assert.Equal(t, floorAt(in(0)), s.floor())
 	})
-	for name, noticed := range map[string]bool{"obeys the floor": true, "obeys MustExist": false} {
+	for name, emptied := range map[string]bool{"obeys the floor": false, "refuses an emptied store": true} {
 		inBubble(t, "a start that was under way "+name, func(t *testing.T) {
 			s, l := held(t)
-			s.onList = func(first int64, fresh []lease.Record) ([]lease.Record, error) {
-				if first == lease.LayoutID {
-					return fresh, nil
+			s.then(func(_ context.Context, w write) (string, error) {
+				if s.forget(t); emptied {
+					s.empty()
 				}
-				s.onList = nil
-				if s.empty(t); noticed {
-					reserve(t, l, in(time.Hour))
-				}
-				return nil, errDown
-			}
-			g, err := newAssigner(t, s, lease.Config{MustExist: true}).Assign(t.Context(), request)
-			if noticed {
+				reserve(t, l, in(time.Hour))
+				return w()
+			})
+			g, err := s.assigner(t).Assign(t.Context(), request)
+			if emptied {
+				require.ErrorIs(t, err, lease.ErrNotSetUp)
+				assert.False(t, s.get(1).Held())
+			} else {
 				require.NoError(t, err)
 				assert.Equal(t, floorAt(in(time.Hour)), g.Lease.Start())
-			} else {
-				require.ErrorContains(t, err, "MustExist")
-				assert.False(t, s.get(0).Held())
 			}
 		})
 	}
+	inBubble(t, "a holder gives an emptied store a floor, but no setup", func(t *testing.T) {
+		s, l := held(t)
+		s.empty()
+		reserve(t, l, in(time.Hour))
+		assert.Equal(t, floorAt(in(time.Hour)), s.floor())
+		_, err := s.assigner(t).Assign(t.Context(), request)
+		assert.ErrorIs(t, err, lease.ErrNotSetUp)
+		assert.ErrorIs(t, s.assigner(t).Init(t.Context(), lease.Setup{}), lease.ErrInUse)
+	})
+	inBubble(t, "a holder that had been replaced obeys the floor, though its record is back", func(t *testing.T) {
+		s := newStage(t, 1)
+		l := s.take(t)
+		until := reserve(t, l, in(0))
+		time.Sleep(ttl)
+		s.recover(t, lease.Recovery{MaxLead: time.Second})
+		_, err := l.Reserve(t.Context(), in(0))
+		require.ErrorIs(t, err, worker.ErrLeaseLost)
+		assert.False(t, s.get(0).Held())
+		assert.Equal(t, until, s.reserved(0))
+	})
 	inBubble(t, "the floor is raised though the write-back's reply is lost", func(t *testing.T) {
 		s, l := held(t)
-		s.empty(t)
+		s.forget(t)
 		s.then(asUsual, loseReply)
 		_, err := l.Reserve(t.Context(), in(time.Hour))
 		require.ErrorIs(t, err, errDown)
@@ -130,7 +141,7 @@ func TestLoss(t *testing.T) {
 	})
 	inBubble(t, "the floor is raised though the first try fails", func(t *testing.T) {
 		s, l := held(t)
-		s.empty(t)
+		s.forget(t)
 		s.onList = func(first int64, fresh []lease.Record) ([]lease.Record, error) {
 			if first == lease.LayoutID {
 				s.onList = nil
@@ -145,7 +156,7 @@ func TestLoss(t *testing.T) {
 	})
 	inBubble(t, "the floor never falls", func(t *testing.T) {
 		s, l := held(t)
-		s.empty(t)
+		s.empty()
 		s.put(t, lease.LayoutID, "", 5*time.Hour)
 		reserve(t, l, in(time.Hour))
 		assert.Equal(t, in(5*time.Hour), s.floor())
@@ -153,19 +164,17 @@ func TestLoss(t *testing.T) {
 	inBubble(t, "a start that was under way obeys the floor, though its claim is sent twice", func(t *testing.T) {
 		s, l := held(t)
 		s.then(func(ctx context.Context, w write) (string, error) {
-			s.empty(t)
+			s.forget(t)
 			reserve(t, l, in(time.Hour))
 			return sendTwice(ctx, w)
 		})
 		floor := floorAt(in(time.Hour))
-		assert.Equal(t, floor, assign(t, newAssigner(t, s, lease.Config{FirstID: 1, Count: 1})).Lease.Start())
+		assert.Equal(t, floor, s.take(t).Start())
 	})
 	inBubble(t, "a store that has since got another layout stops the holder", func(t *testing.T) {
 		s, l := held(t)
-		s.empty(t)
-		_, err := newAssigner(t, s, lease.Config{FirstID: 1}).Assign(t.Context(), worker.Request{MaxID: 7, Layout: "another"})
-		require.NoError(t, err)
-		_, err = l.Reserve(t.Context(), in(time.Hour))
+		replace(&s.MemStore, []lease.Record{setupRecord(uid.Wide(), 0, 2)})
+		_, err := l.Reserve(t.Context(), in(time.Hour))
 		assert.ErrorIs(t, err, worker.ErrLayoutMismatch)
 	})
 }
@@ -200,15 +209,15 @@ func TestStaleReadIsNoLoss(t *testing.T) {
 			_, err := l.Reserve(t.Context(), began)
 			require.ErrorIs(t, err, errDown)
 			time.Sleep(ttl)
-			next := assign(t, newAssigner(t, s, lease.Config{Count: 1, Host: "another"})).Lease
+			next := assign(t, newAssigner(t, s, lease.Config{Host: "another"})).Lease
 			require.NoError(t, next.Release(t.Context(), began.Add(ttl+ms)))
 			_, err = l.Reserve(t.Context(), began)
 			require.ErrorIs(t, err, worker.ErrLeaseLost)
 		},
 	} {
 		inBubble(t, name, func(t *testing.T) {
-			s := new(stage)
-			l := takeZero(t, s)
+			s := newStage(t, 1)
+			l := s.take(t)
 			reserve(t, l, in(0))
 			s.onList = func(int64, []lease.Record) ([]lease.Record, error) {
 				s.onList = nil
@@ -221,40 +230,30 @@ func TestStaleReadIsNoLoss(t *testing.T) {
 }
 
 func TestGeneratorReportsALoss(t *testing.T) {
-	inBubble(t, "and a start that cannot reach the floor claims nothing", func(t *testing.T) {
+	inBubble(t, "and goes on", func(t *testing.T) {
 		var log bytes.Buffer
-		s := new(stage)
-		a := newAssigner(t, s, lease.Config{Host: "web-1"})
-		g := start(t, a, uid.CachedConfig{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-		s.empty(t)
-		time.Sleep(ttl/3 + time.Second)
+		s := newStage(t, 2)
+		g := start(t, newAssigner(t, s, lease.Config{Host: "web-1"}), uid.CachedConfig{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		s.forget(t)
+		renewal()
 		assert.Equal(t, [2]int64{1, 0}, [2]int64{g.Stats().StoreRollbacks, g.Stats().LeasesLost})
-
-		_, err := uid.NewDefault(t.Context(), a, uid.Config{Layout: g.Layout()})
-		require.ErrorIs(t, err, worker.ErrExhausted)
-		assert.ErrorContains(t, err, "has lost data, so no lease may start before 2000-01-01T00:01:24Z; try again in 1m0s")
-		assert.Empty(t, s.get(1).Version)
 		require.NoError(t, g.Close())
-		assert.Regexp(t, `taken" worker=0 host=web-1 .*\n.*level=ERROR msg="uid: the worker store has lost data`, log.String())
+		assert.Regexp(t, `taken" worker=0 host=web-1 .*\n.*level=ERROR msg="uid: the worker store has lost data.*uidgen recover`, log.String())
 	})
-}
-
-func TestNewStore(t *testing.T) {
-	inBubble(t, "is refused by MustExist, and else warned of once", func(t *testing.T) {
-		var log strings.Builder
-		s := new(stage)
-		strict := newAssigner(t, s, lease.Config{MustExist: true})
-		began := time.Now()
-		_, err := strict.Assign(t.Context(), request)
-		require.ErrorContains(t, err, "MustExist")
-		assert.Zero(t, s.swaps.Load())
-		assert.Zero(t, time.Since(began))
-
-		usual := newAssigner(t, s, lease.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-		assign(t, usual)
-		assign(t, strict)
-		require.NoError(t, s.Delete(t.Context(), lease.LayoutID))
-		assign(t, usual)
-		assert.Equal(t, 1, strings.Count(log.String(), "the store is new"))
-	})
+	for name, gap := range map[string]time.Duration{"later": 2 * time.Second, "in the same tick": 0} {
+		inBubble(t, "and stops, if another has started "+name+" under its worker ID", func(t *testing.T) {
+			s := newStage(t, 1)
+			time.Sleep(time.Millisecond) // off the start of a tick, from where a holder asks for less
+			first := s.start(t)
+			time.Sleep(gap + time.Millisecond)
+			s.forget(t)
+			second := s.start(t)
+			renewal()
+			assert.EqualValues(t, 1, first.Stats().StoreRollbacks)
+			_, err := first.Next()
+			require.ErrorIs(t, err, uid.ErrStore, "there is no other worker ID to take")
+			next(t, second)
+			assert.Zero(t, second.Stats().LeasesLost)
+		})
+	}
 }

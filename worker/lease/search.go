@@ -2,11 +2,9 @@ package lease
 
 // The choice of a record to claim. Uniqueness does not depend on anything in this file.
 //
-// A starter that is alone takes the best ID. Starters that all did so would lose race
-// after race, so each lost race makes a starter pick at random among more of the best.
-//
-// Even the first pick is at random. After a loss of data, the lowest free ID is often one whose
-// claim was lost, and whose holder is still running.
+// A start picks at random among the lowest free IDs. After a loss of data that no quarantine covers,
+// the very lowest is often one whose claim was lost, and whose holder is still running. Once a start
+// has lost a race, it picks among all that it has listed, so that a crowd of starts soon spreads out.
 
 import (
 	"cmp"
@@ -27,8 +25,10 @@ import (
 )
 
 const (
-	// maxChoice is how many candidates the first pick has on a large range.
-	maxChoice = 256
+	// maxChoice is how many candidates the first pick has on a large range. All of them come to have
+	// records, which every start lists. A database lists them cheaply, so the halves of a range have more.
+	maxChoice     = 256
+	maxHalfChoice = 512
 
 	// maxFloorWait is how long a start waits for a floor. One that is further off is likely a mistake.
 	maxFloorWait = 2 * time.Minute
@@ -43,18 +43,18 @@ const (
 	// recently is more than a replica that is fit for a failover lags.
 	recently = 15 * time.Minute
 
-	// A lost race multiplies the number of candidates to pick from by spreadGrowth.
-	spreadGrowth = 16
-
-	// After maxLosses lost races, the list is so out of date that it is cheaper to begin a new pass.
-	maxLosses = 32
+	// Lost races show that the list is out of date, so quickLosses end each of the first quickPasses,
+	// and no pause follows. If that goes on, some records may only look free, so later passes try more.
+	quickPasses = 6
+	quickLosses = 2
+	maxLosses   = 32
 
 	// maxStuck is how many records that take no writes a search passes over. Each costs a timeout.
 	maxStuck = 2
 
 	// maxPasses ends a search on a store whose List stays behind its Swap. The pauses
-	// between passes add up to about 5 s.
-	maxPasses = 30
+	// between passes add up to about 4 s.
+	maxPasses = quickPasses + 24
 	passPause = 25 * time.Millisecond
 )
 
@@ -66,8 +66,10 @@ type search struct {
 	claimant
 	began time.Time
 
-	spread int // how many of the best candidates to pick from, besides the very best
-	stuck  int // records whose write got no answer
+	passes int
+	raced  bool // it has lost a race
+	full   int  // how many parts had nothing to try when it last lost one
+	stuck  int  // records whose write got no answer
 
 	// These are of the current pass.
 	nowMs   int64 // the earliest time that a lease of the current part could use; a reservation up to here costs nothing
@@ -105,11 +107,12 @@ func (s *search) parts() []part {
 	ids := s.header.ids
 	low, high := s.header.halves()
 	rest, top := ids.split(min(max(ids.count/4, 1), maxChoice))
-	ordinary, spare := part{low, ids.count / 2, 0}, part{high, high.count, top.count}
+	choice := min(high.count, maxHalfChoice)
+	ordinary, spare := part{low, cmp.Or(choice, min(ids.count/2, maxChoice)), 0}, part{high, choice, top.count}
 	switch {
 	case s.req.Unused:
 		low, high = rest.split(max(high.count-top.count, 0))
-		return []part{{top, top.count, 0}, {high, high.count, 0}, {low, 1, 0}}
+		return []part{{top, top.count, 0}, {high, choice, 0}, {low, 1, 0}}
 	case s.header.inQuarantine(s.req.Now()):
 		return []part{spare, ordinary}
 	}
@@ -118,16 +121,17 @@ func (s *search) parts() []part {
 
 // find makes passes over the store until one is not spoiled by lost races.
 func (s *search) find(ctx context.Context) (Record, error) {
-	for passes := 1; ; passes++ {
+	for {
+		s.passes++
 		r, err := s.pass(ctx)
-		wait := mathrand.N(time.Duration(passes) * passPause)
+		wait := mathrand.N(time.Duration(max(s.passes-quickPasses, 0))*passPause + 1)
 		switch {
-		case errors.Is(err, worker.ErrExhausted) && !s.expiry.IsZero() && passes < maxPasses:
+		case errors.Is(err, worker.ErrExhausted) && !s.expiry.IsZero() && s.passes < maxPasses:
 			wait += min(max(time.Until(s.expiry), 0), maxExpiryWait) // the expiry is by the store's clock
 		case !errors.Is(err, errRaced):
 			return r, err
-		case passes == maxPasses:
-			return r, Permanent(fmt.Errorf("%w, %d times over; if few are starting, the store's reads are stale", err, passes))
+		case s.passes >= maxPasses:
+			return r, Permanent(fmt.Errorf("%w, %d times over; if few are starting, the store's reads are stale", err, s.passes))
 		}
 		select {
 		case <-ctx.Done():
@@ -142,9 +146,11 @@ func (s *search) pass(ctx context.Context) (Record, error) {
 	s.losses, s.retired, s.expiry = 0, 0, time.Time{}
 	latestMs, closedUntilMs := latestStartMs(s.req), int64(math.MaxInt64)
 	var tooLate []Record
-	for _, p := range s.parts() {
+	skipped := s.full // those parts are listed again only if the others have nothing either
+	s.full = 0
+	for i, p := range s.parts() {
 		startMs := s.header.startMs(p.first, s.req)
-		if p.count == 0 {
+		if p.count == 0 || i < skipped {
 			continue
 		} else if startMs > latestMs {
 			// The start must claim nothing here, since a worker ID that looks free may be that of a running holder.
@@ -154,6 +160,9 @@ func (s *search) pass(ctx context.Context) (Record, error) {
 		s.nowMs = max(s.req.Now().UnixMilli(), startMs)
 		r, won, later, err := s.scan(ctx, p)
 		if won || err != nil {
+			if errors.Is(err, errRaced) && s.passes < quickPasses {
+				s.full = i
+			}
 			return r, err
 		}
 		slices.SortStableFunc(later, byReservation)
@@ -163,7 +172,7 @@ func (s *search) pass(ctx context.Context) (Record, error) {
 		}
 		tooLate = append(tooLate, later[usable:]...)
 	}
-	if s.losses > 0 {
+	if s.losses > 0 || skipped > 0 {
 		return Record{}, errRaced
 	} else if closedUntilMs < math.MaxInt64 {
 		return Record{}, s.errTooEarly(closedUntilMs)
@@ -183,7 +192,7 @@ func byReservation(a, b Record) int { return cmp.Compare(a.ReservedUntilMs, b.Re
 // scan tries the IDs of p that can be used at once. If it wins none, it returns the other free ones.
 func (s *search) scan(ctx context.Context, p part) (r Record, won bool, later []Record, _ error) {
 	var ready []Record
-	choice, seen := int(max(min(p.choice, maxChoice), 1)), p.first-1 // seen is the highest ID that has a record so far
+	choice, seen := int(max(p.choice, 1)), p.first-1 // seen is the highest ID that has a record so far
 	for page, err := range s.assigner.pages(ctx, p.first, p.last()) {
 		if err != nil {
 			return r, false, nil, err
@@ -258,8 +267,8 @@ func appendUnused(ready []Record, after, last int64) []Record {
 }
 
 // race tries the candidates, which are in order of their lead, until it wins one. It picks at random
-// among the first minSpread of them, and among more once the search has lost races.
-func (s *search) race(ctx context.Context, free []Record, minSpread int) (r Record, won bool, err error) {
+// among the first choice of them, or among all once the search has lost a race.
+func (s *search) race(ctx context.Context, free []Record, choice int) (r Record, won bool, err error) {
 	lead := func(r Record) int64 { return max(r.ReservedUntilMs, s.nowMs) - s.nowMs }
 	// reach is the lead of the best candidate, or of one that was lost if that is more. A pick has at
 	// most twice that lead and a second, so a reservation that is far ahead is still the last choice.
@@ -267,18 +276,22 @@ func (s *search) race(ctx context.Context, free []Record, minSpread int) (r Reco
 	for len(free) > 0 {
 		reach = max(reach, lead(free[0]))
 		near := sort.Search(len(free), func(i int) bool { return lead(free[i])-reach > reach+time.Second.Milliseconds() })
-		pick := mathrand.IntN(min(near, max(s.spread+1, minSpread)))
-		r, err = s.claim(ctx, free[pick])
-		if errors.Is(err, errStuck) && s.stuck < maxStuck {
-			s.stuck++
-		} else if !errors.Is(err, ErrConflict) {
-			return r, err == nil, err
+		if !s.raced {
+			near = min(near, choice)
 		}
-		reach, s.spread = max(reach, lead(free[pick])), min((s.spread+1)*spreadGrowth-1, pageSize)
-		free = slices.Delete(free, pick, pick+1)
-		if s.losses++; s.losses >= maxLosses {
+		pick := mathrand.IntN(near)
+		r, err = s.claim(ctx, free[pick])
+		s.raced = true
+		switch s.losses++; {
+		case errors.Is(err, errStuck) && s.stuck < maxStuck:
+			s.stuck++
+		case !errors.Is(err, ErrConflict):
+			return r, err == nil, err
+		case s.passes <= quickPasses && s.losses >= quickLosses || s.losses >= maxLosses:
 			return r, false, errRaced
 		}
+		reach = max(reach, lead(free[pick]))
+		free = slices.Delete(free, pick, pick+1)
 	}
 	return r, false, nil
 }

@@ -1,10 +1,12 @@
 package lease_test
 
 import (
+	"context"
 	"math"
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -16,20 +18,21 @@ import (
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
-func TestOrderOfChoice(t *testing.T) {
-	// drain returns the IDs that a gives, until it has no more.
-	drain := func(t *testing.T, a *lease.Assigner, maxID int64) (ids []int64, err error) {
-		for {
-			g, err := a.Assign(t.Context(), worker.Request{MaxID: maxID, Layout: request.Layout})
-			if err != nil {
-				require.ErrorIs(t, err, worker.ErrExhausted)
-				return ids, err
-			}
-			ids = append(ids, g.ID)
+// drain returns the IDs that the store gives, until it has no more.
+func drain(t *testing.T, s *stage, req worker.Request) (ids []int64, err error) {
+	for a := s.assigner(t); ; {
+		g, err := a.Assign(t.Context(), req)
+		if err != nil {
+			require.ErrorIs(t, err, worker.ErrExhausted)
+			return ids, err
 		}
+		ids = append(ids, g.ID)
 	}
+}
+
+func TestOrderOfChoice(t *testing.T) {
 	stock := func(t *testing.T) *stage {
-		s := new(stage)
+		s := newStage(t, 8)
 		s.put(t, 6, "SILENT", 0)
 		time.Sleep(ttl)
 		s.put(t, 1, "", 2*time.Hour)
@@ -39,58 +42,90 @@ func TestOrderOfChoice(t *testing.T) {
 		s.put(t, 9, "", 0)
 		return s
 	}
-	inBubble(t, "passed, new, earliest", func(t *testing.T) {
-		ids, err := drain(t, newAssigner(t, mintingStage{stock(t)}, lease.Config{FirstID: 1, Count: 7}), 15)
-		assert.Equal(t, []int64{5, 6, 4, 7, 2, 1}, ids)
-		assert.ErrorContains(t, err, "all 7 leases are held")
+	inBubble(t, "those that cost nothing, and then the earliest", func(t *testing.T) {
+		ids, err := drain(t, stock(t), request)
+		assert.ElementsMatch(t, []int64{0, 4, 5, 6, 7}, ids[:5])
+		assert.Equal(t, []int64{2, 1}, ids[5:])
+		assert.ErrorContains(t, err, "all 8 leases are held")
 	})
-	inBubble(t, "new IDs from a counter, past those that have records", func(t *testing.T) {
-		ids, err := drain(t, newAssigner(t, mintingStage{stock(t)}, lease.Config{}), 7)
-		assert.Equal(t, []int64{5, 6, 4, 7, 2, 1}, ids)
-		assert.ErrorContains(t, err, "the counter has passed")
-	})
-	inBubble(t, "a reservation before NotBefore has passed", func(t *testing.T) {
-		ids, _ := drain(t, newAssigner(t, stock(t), lease.Config{NotBefore: in(time.Hour)}), 6)
-		assert.Equal(t, []int64{2, 5, 6, 0, 4, 1}, ids)
+	inBubble(t, "a reservation below the floor costs nothing", func(t *testing.T) {
+		s := newStage(t, 2)
+		s.put(t, 0, "", time.Hour)
+		s.put(t, lease.LayoutID, s.get(lease.LayoutID).Token, time.Hour)
+		assert.Zero(t, assign(t, s.assigner(t)).ID)
 	})
 	inBubble(t, "a reservation has passed only by the generator's own clock", func(t *testing.T) {
-		s := new(stage)
+		s := newStage(t, 2)
 		time.Sleep(time.Hour)
 		s.put(t, 0, "", -2*time.Second)
 		slow := func() time.Time { return time.Now().Add(-9 * time.Second) }
-		assert.EqualValues(t, 1, start(t, newAssigner(t, s, lease.Config{}), uid.CachedConfig{Now: slow, MaxLead: 2 * time.Second}).Stats().Worker)
+		assert.EqualValues(t, 1, start(t, s.assigner(t), uid.CachedConfig{Now: slow}).Stats().Worker)
+
+		_, err := uid.NewCached(t.Context(), s.assigner(t), uid.CachedConfig{Now: slow})
+		assert.ErrorContains(t, err, "if that clock is behind, correct it")
+		assert.False(t, s.get(0).Held())
 	})
 	inBubble(t, "only IDs that have had no holder, if the request says so", func(t *testing.T) {
-		for _, store := range []lease.Store{stock(t), mintingStage{stock(t)}} {
-			a, unused := newAssigner(t, store, lease.Config{}), worker.Request{MaxID: 7, Layout: request.Layout, Unused: true}
-			g, err := a.Assign(t.Context(), unused)
-			for ; err == nil; g, err = a.Assign(t.Context(), unused) {
-				assert.Contains(t, []int64{0, 4, 7}, g.ID)
-			}
-			require.ErrorIs(t, err, worker.ErrExhausted)
-			assert.ErrorContains(t, err, "have had a holder")
-		}
+		ids, err := drain(t, stock(t), unused)
+		assert.Equal(t, []int64{7, 0, 4}, ids)
+		assert.ErrorContains(t, err, "have had a holder")
 	})
 	inBubble(t, "the highest IDs", func(t *testing.T) {
-		ids, _ := drain(t, newAssigner(t, new(stage), lease.Config{FirstID: math.MaxInt64 - 1}), math.MaxInt64)
+		s := new(stage)
+		s.setUp(t, math.MaxInt64-1, 2)
+		ids, _ := drain(t, s, worker.Request{MaxID: math.MaxInt64, Layout: request.Layout})
 		assert.Equal(t, []int64{math.MaxInt64 - 1, math.MaxInt64}, ids)
 	})
-	inBubble(t, "a mint whose reply was lost spends one ID", func(t *testing.T) {
-		s := new(stage)
-		s.then(loseReply)
-		assert.EqualValues(t, 1, assign(t, newAssigner(t, mintingStage{s}, lease.Config{})).ID)
-		assert.EqualValues(t, 1, s.counter.Load())
+}
+
+func TestAStartWaits(t *testing.T) {
+	inBubble(t, "for a floor that is up to two minutes away, and claims nothing meanwhile", func(t *testing.T) {
+		s := newStage(t, 4)
+		s.put(t, lease.LayoutID, s.get(lease.LayoutID).Token, 2*time.Minute)
+		ctx, cancel := context.WithTimeout(t.Context(), ttl)
+		defer cancel()
+		_, err := uid.NewCached(ctx, s.assigner(t), uid.CachedConfig{})
+		require.ErrorIs(t, err, uid.ErrStore)
+		require.ErrorContains(t, err, "allows no lease before 2000-01-01T00:02:00Z")
+		assert.Zero(t, s.swaps.Load())
+
+		assert.Equal(t, s.floor(), next(t, s.start(t)).Time.UTC())
+	})
+	inBubble(t, "but not for one that is further off", func(t *testing.T) {
+		s, began := newStage(t, 4), time.Now()
+		s.put(t, lease.LayoutID, s.get(lease.LayoutID).Token, 3*time.Minute)
+		_, err := uid.NewCached(t.Context(), s.assigner(t), uid.CachedConfig{})
+		require.ErrorIs(t, err, worker.ErrExhausted)
+		assert.Regexp(t, "if that clock is behind.*recover --lower", err)
+		assert.Zero(t, time.Since(began))
+	})
+	inBubble(t, "for a short lease to expire, but not for one that is renewed", func(t *testing.T) {
+		a, began := newAssigner(t, newStage(t, 1), lease.Config{TTL: 2 * time.Second}), time.Now()
+		assign(t, a) // its holder is killed
+		start(t, a, uid.CachedConfig{})
+		assert.InDelta(t, 2, time.Since(began).Seconds(), 0.1)
+
+		_, err := a.Assign(t.Context(), request)
+		require.ErrorContains(t, err, "all 1 leases are held")
+		assert.InDelta(t, 4, time.Since(began).Seconds(), 0.2)
+	})
+	inBubble(t, "nor for a long one", func(t *testing.T) {
+		s, began := newStage(t, 1), time.Now()
+		s.take(t)
+		_, err := s.assigner(t).Assign(t.Context(), request)
+		require.ErrorIs(t, err, worker.ErrExhausted)
+		assert.Zero(t, time.Since(began))
 	})
 }
 
 // startAll starts n holders at once, and returns their IDs, which must all differ, in order.
-func startAll(t *testing.T, store lease.Store, maxID int64, n int) []int64 {
+func startAll(t *testing.T, store lease.Store, n int) []int64 {
 	a := newAssigner(t, store, lease.Config{})
 	ids := make([]int64, n)
 	var wg sync.WaitGroup
 	for i := range ids {
 		wg.Go(func() {
-			g, err := a.Assign(t.Context(), worker.Request{MaxID: maxID, Layout: request.Layout})
+			g, err := a.Assign(t.Context(), worker.Request{MaxID: math.MaxInt64, Layout: request.Layout})
 			assert.NoError(t, err)
 			ids[i] = g.ID
 		})
@@ -101,34 +136,55 @@ func startAll(t *testing.T, store lease.Store, maxID int64, n int) []int64 {
 	return ids
 }
 
-// In virtual time all starters list the store in the same instant, which is the worst case.
+// In virtual time all starters list the store in the same instant, which is the worst case. Each call
+// takes a millisecond. In a quarantine they all also race to open it, which costs each two calls.
 func TestMassRestart(t *testing.T) {
-	starters := testsize.Pick[int64](200, 1000)
+	starters := testsize.Pick[int64](250, 1000)
 	for name, c := range map[string]struct {
-		records int64
-		lead    func(id int64) time.Duration
-		minting bool
+		ids        int64
+		quarantine bool
+		calls      float64 // the most for each start
 	}{
-		"all released":         {starters, func(int64) time.Duration { return 0 }, true},
-		"half seconds ahead":   {starters, func(id int64) time.Duration { return time.Duration(id%2*id) * 30 * time.Millisecond }, false},
-		"all up to hours away": {starters, func(id int64) time.Duration { return time.Duration(id) * 10 * time.Second }, true},
-		"the pool must grow":   {starters * 6 / 10, func(int64) time.Duration { return 0 }, true},
-		"the store is new":     {0, nil, false},
+		"on a range that they fill":     {starters * 1024 / 1000, false, 8.5},
+		"on a large range":              {1 << 20, false, 6},
+		"on half a range in quarantine": {starters * 2048 / 1000, true, 8},
 	} {
 		inBubble(t, name, func(t *testing.T) {
-			s := &stage{latency: time.Millisecond}
-			for id := int64(1); id <= c.records; id++ {
-				s.put(t, id, "", c.lead(id))
+			s := newServer(t, 1)
+			header := s.get(lease.LayoutID)
+			header.Token = setupRecord(testLayout, 0, c.ids).Token
+			replace(&s.MemStore, []lease.Record{header})
+			for id := range starters {
+				s.put(t, id, "", 0)
 			}
-			var store lease.Store = s
-			if s.counter.Store(c.records); c.minting {
-				store = mintingStage{s}
+			if c.quarantine {
+				s.restart()
 			}
-			startAll(t, store, request.MaxID, int(starters))
-			listed, swaps := s.listed.Load()/starters, s.swaps.Load()/starters
-			t.Logf("each read %d records and tried %d writes", listed, swaps)
-			assert.Less(t, listed, starters*3/2)
-			assert.Less(t, swaps, int64(30))
+			s.latency = time.Millisecond
+			began := time.Now()
+			startAll(t, s, int(starters))
+			took, calls := time.Since(began), s.lists.Load()+s.swaps.Load()
+			t.Logf("%d starts took %v and %d calls, and each read %d records", starters, took, calls, s.listed.Load()/starters)
+			assert.Less(t, float64(calls)/float64(starters), c.calls)
+			assert.Less(t, took, 60*time.Millisecond)
+		})
+	}
+}
+
+func TestMassRestartWithLeads(t *testing.T) {
+	const starters int64 = 200
+	for name, lead := range map[string]func(id int64) time.Duration{
+		"half are seconds ahead":   func(id int64) time.Duration { return time.Duration(id%2*id) * 30 * time.Millisecond },
+		"all are up to hours away": func(id int64) time.Duration { return time.Duration(id) * 10 * time.Second },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newStage(t, starters)
+			for id := range starters {
+				s.put(t, id, "", lead(id))
+			}
+			s.latency = time.Millisecond
+			startAll(t, s, int(starters))
+			assert.Less(t, s.swaps.Load()/starters, int64(10), name)
 		})
 	}
 }
@@ -137,49 +193,44 @@ func TestRacersStayNearTheBest(t *testing.T) {
 	inBubble(t, "a reservation that is years ahead comes last", func(t *testing.T) {
 		for range 20 {
 			s := &stage{latency: time.Millisecond}
+			s.setUp(t, 0, 51)
 			s.put(t, 0, "", 10*365*24*time.Hour)
 			for id := int64(1); id <= 50; id++ {
 				s.put(t, id, "", time.Duration(id)*time.Second)
 			}
-			require.NotContains(t, startAll(t, s, 50, 50), int64(0))
+			require.NotContains(t, startAll(t, s, 50), int64(0))
 		}
-	})
-	inBubble(t, "restarts make no new records", func(t *testing.T) {
-		s := &stage{latency: time.Millisecond}
-		first := startAll(t, s, request.MaxID, 10)
-		time.Sleep(ttl)
-		assert.Equal(t, first, startAll(t, s, request.MaxID, 10))
 	})
 }
 
 func TestLargeStore(t *testing.T) {
-	const maxID, first = 1<<22 - 1, 3_000_000 // as after many disposable IDs
+	const first = 3_000_000 // as after many disposable IDs
 	records := testsize.Pick[int64](5000, 100_000)
 	fill := func(t *testing.T, token string) *stage {
 		s := &stage{latency: time.Millisecond}
 		for id := range records {
 			s.put(t, first+id, token, 0)
 		}
-		s.counter.Store(first + records)
+		s.setUp(t, first, records)
 		return s
 	}
 	inBubble(t, "a start reads one page", func(t *testing.T) {
 		s := fill(t, "")
-		startAll(t, mintingStage{s}, maxID, 50)
-		assert.Less(t, s.listed.Load()/50, int64(1100))
+		startAll(t, s, 50)
+		assert.Less(t, s.listed.Load()/50, int64(1300))
 		assert.LessOrEqual(t, s.lists.Load()/50, int64(4))
 	})
 	inBubble(t, "the only free record is found at its end", func(t *testing.T) {
 		s := fill(t, "ALIVE")
 		s.put(t, first+records-1, "", 0)
-		assert.Equal(t, []int64{first + records - 1, first + records + 1}, startAll(t, mintingStage{s}, maxID, 2))
+		assert.Equal(t, []int64{first + records - 1}, startAll(t, s, 1))
 	})
 }
 
 func TestStaleLists(t *testing.T) {
 	// lagging returns a store that lists its first two IDs as free, until an instant.
 	lagging := func(t *testing.T, until time.Time) (*stage, *lease.Assigner) {
-		s := new(stage)
+		s := newStage(t, 2)
 		s.put(t, 0, "", 0)
 		s.put(t, 1, "", 0)
 		stale := []lease.Record{s.get(0), s.get(1)}
@@ -191,7 +242,7 @@ func TestStaleLists(t *testing.T) {
 			}
 			return fresh, nil
 		}
-		return s, newAssigner(t, s, lease.Config{Count: 2})
+		return s, s.assigner(t)
 	}
 	inBubble(t, "a short lag is waited out", func(t *testing.T) {
 		_, a := lagging(t, in(time.Second))

@@ -1,6 +1,7 @@
 package lease_test
 
-// Simulations of a failover that is followed by a start, before the floor can protect it.
+// Simulations of a loss that no quarantine covers, since the store gives no incarnation. A start
+// follows it before the floor is raised.
 
 import (
 	"context"
@@ -19,7 +20,7 @@ import (
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
-// A simService is a generator with the config of uidgen.Open, on Wide.
+// A simService is a generator with the default settings, on Wide.
 type simService struct {
 	*uid.CachedGenerator
 	began time.Time // when its start returned
@@ -47,18 +48,13 @@ func (l timedLease) Reserve(ctx context.Context, need time.Time) (time.Time, err
 	return until, err
 }
 
-// healthyAssigner returns one whose calls take up to 20 ms, and meet no faults.
-func (s *simulation) healthyAssigner(rng *rand.Rand) worker.Assigner {
-	return newAssigner(s.t, &simLink{store: &s.store, rng: rand.New(rand.NewPCG(rng.Uint64(), 0))}, lease.Config{})
-}
-
 func (s *simulation) startService(rng *rand.Rand) (*simService, error) {
 	a, service := s.healthyAssigner(rng), &simService{issuedAt: map[simTick]time.Time{}}
 	gen, err := uid.NewCached(s.t.Context(), worker.AssignerFunc(func(ctx context.Context, req worker.Request) (worker.Grant, error) {
 		grant, err := a.Assign(ctx, req)
 		grant.Lease = timedLease{grant.Lease, service}
 		return grant, err
-	}), uid.CachedConfig{Layout: uid.Wide(), MaxLead: 2 * time.Second, RejectedTake: uid.WaitAtMaxLead, Logger: slog.New(slog.DiscardHandler)})
+	}), uid.CachedConfig{Layout: uid.Wide(), Logger: slog.New(slog.DiscardHandler)})
 	service.CachedGenerator, service.began = gen, time.Now()
 	return service, err
 }
@@ -105,46 +101,42 @@ func (v *simService) stoppedAtRenewal(workerID int64, since time.Time) bool {
 // repeat only in those.
 type simRate struct{ runs, shared int }
 
-func (r *simRate) add(shared bool) {
+func (r simRate) add(shared bool) simRate {
 	if r.runs++; shared {
 		r.shared++
 	}
+	return r
 }
 
 // Six services run. A failover loses the last one's claim, or 100 s of all their renewals, and a
-// seventh starts within 8 s.
+// seventh starts within 8 s. On a range of 8 that often goes wrong, and must raise the alarm.
 func TestSimulatedFailover(t *testing.T) {
-	type kind struct{ setUp, losesClaim bool }
-	all, unnoticed := map[kind]*simRate{}, map[kind]*simRate{}
+	type kind struct {
+		workers    int64
+		losesClaim bool
+	}
+	rates := map[kind]simRate{}
 	eachSeed(t, func(s *simulation) {
-		k := kind{s.seed%2 == 1, s.seed/2%2 == 1}
-		if all[k] == nil {
-			all[k], unnoticed[k] = new(simRate), new(simRate)
-		}
-		if k.setUp {
-			s.store.setUp(uid.Wide())
-		}
-		started, shared := s.failOver(k.losesClaim)
-		if all[k].add(shared); started {
-			unnoticed[k].add(shared)
-		}
+		k := kind{[]int64{8, 1024}[s.seed%2], s.seed/2%2 == 1}
+		rates[k] = rates[k].add(s.failOver(k.workers, k.losesClaim))
 	})
-	for k := range all {
-		t.Logf("%+v: of all, %+v; of those with a start before the floor, %+v", k, *all[k], *unnoticed[k])
-		if k.setUp {
-			assert.LessOrEqual(t, all[k].shared, 4+all[k].runs/25, "starts do not spread")
-		} else if all[k].runs >= 25 {
-			assert.Positive(t, all[k].shared, "too few collisions to test the alarm")
+	for k, rate := range rates {
+		t.Logf("%+v: %+v", k, rate)
+		if k.workers > 8 {
+			assert.LessOrEqual(t, rate.shared, 4+rate.runs/25, "starts do not spread")
+		} else if k.losesClaim && rate.runs >= 25 {
+			assert.Positive(t, rate.shared, "too few collisions to test the alarm")
 		}
 	}
 }
 
-// failOver reports whether the seventh service could start, and whether any two shared a tick.
-func (s *simulation) failOver(losesClaim bool) (started, shared bool) {
+// failOver reports whether any two services shared a tick.
+func (s *simulation) failOver(workers int64, losesClaim bool) (shared bool) {
 	rng := rand.New(rand.NewPCG(s.seed, 0))
 	time.Sleep(time.Until(uid.Wide().Epoch.AddDate(1, 0, 0)))
+	s.setUp(uid.Wide(), workers, false)
 	var services []*simService
-	var backup simBackup
+	var backup []lease.Record
 	for range 6 {
 		time.Sleep(between(rng, 0, ttl/3)) // so that their renewals are unrelated
 		backup = s.store.backup()
@@ -168,12 +160,9 @@ func (s *simulation) failOver(losesClaim bool) (started, shared bool) {
 	}
 	time.Sleep(between(rng, 0, 8*time.Second))
 	newcomer, err := s.startService(rng)
-	if started = err == nil; started {
-		services = append(services, newcomer)
-		callers.Go(func() { newcomer.issue(ctx) })
-	} else {
-		assert.ErrorIs(s.t, err, worker.ErrExhausted) // the floor is too far ahead
-	}
+	require.NoError(s.t, err)
+	services = append(services, newcomer)
+	callers.Go(func() { newcomer.issue(ctx) })
 	time.Sleep(ttl / 2)
 	if slices.ContainsFunc(services, func(v *simService) bool { return v.Stats().LeasesLost > 0 }) {
 		time.Sleep(ttl + ttl/2) // it leases again, and must not take a neighbour's time
@@ -196,18 +185,16 @@ func (s *simulation) failOver(losesClaim bool) (started, shared bool) {
 			}
 		}
 	}
-	return started, shared
+	return shared
 }
 
 // A failover loses a backfill's claim, and the job runs again. No holder is left to notice.
 func TestSimulatedBackfillAfterFailover(t *testing.T) {
-	var rates [2]simRate // of stores that are not set up, and of those that are
+	var rate simRate
 	eachSeed(t, func(s *simulation) {
 		rng := rand.New(rand.NewPCG(s.seed, 0))
 		time.Sleep(time.Until(uid.Wide().Epoch.AddDate(1, 0, 0)))
-		if s.seed%2 == 1 {
-			s.store.setUp(uid.Wide())
-		}
+		s.setUp(uid.Wide(), 0, s.seed%2 == 1)
 		backfill := func() int64 {
 			b, err := uid.NewBackfill(s.t.Context(), s.healthyAssigner(rng), uid.Wide())
 			require.NoError(s.t, err)
@@ -219,9 +206,8 @@ func TestSimulatedBackfillAfterFailover(t *testing.T) {
 		backup := s.store.backup()
 		first := backfill()
 		s.store.restore(backup)
-		rates[s.seed%2].add(backfill() == first)
+		rate = rate.add(backfill() == first)
 	})
-	t.Logf("not set up: %+v; set up: %+v", rates[0], rates[1])
-	assert.Equal(t, rates[0].runs, rates[0].shared, "a store that is not set up gives the lowest worker ID")
-	assert.LessOrEqual(t, rates[1].shared, 4+rates[1].runs/25, "starts do not spread")
+	t.Logf("%+v", rate)
+	assert.LessOrEqual(t, rate.shared, 4+rate.runs/25, "backfills do not spread")
 }

@@ -36,8 +36,8 @@ type simMember struct {
 
 // join starts a member. Its starts, and its replacements of a lost lease, wait for mayStart.
 func (s *simulation) join(name string, rng *rand.Rand, batch int, mayStart func(context.Context) bool) *simMember {
-	m := &simMember{link: &simLink{store: &s.store, rng: rand.New(rand.NewPCG(rng.Uint64(), 0))}}
-	a := newAssigner(s.t, simMinter{m.link}, lease.Config{Count: int64(s.seed % 2 * 64)})
+	m := &simMember{link: s.link(rng)}
+	a := newAssigner(s.t, m.link, lease.Config{})
 	gated := worker.AssignerFunc(func(ctx context.Context, req worker.Request) (worker.Grant, error) {
 		for mayStart != nil && !mayStart(ctx) && ctx.Err() == nil {
 			time.Sleep(100 * time.Millisecond)
@@ -49,7 +49,7 @@ func (s *simulation) join(name string, rng *rand.Rand, batch int, mayStart func(
 	if batch == 1 && rng.IntN(2) == 0 && mayStart != nil {
 		m.Generator, err = uid.NewDefault(s.t.Context(), gated, uid.Config{Layout: layout, Logger: log})
 	} else {
-		m.Generator, err = uid.NewCached(s.t.Context(), gated, uid.CachedConfig{Layout: layout, Logger: log})
+		m.Generator, err = uid.NewCached(s.t.Context(), gated, uid.CachedConfig{Layout: layout, Logger: log, MaxLead: time.Hour})
 	}
 	require.NoError(s.t, err)
 
@@ -83,9 +83,7 @@ func between(rng *rand.Rand, least, most time.Duration) time.Duration {
 func TestSimulatedProgress(t *testing.T) {
 	eachSeed(t, func(s *simulation) {
 		rng := rand.New(rand.NewPCG(s.seed, 0))
-		if s.seed/2%2 == 1 {
-			s.store.setUp(fleetLayout)
-		}
+		s.setUp(fleetLayout, 0, s.seed%2 == 1)
 		var members []*simMember
 		for i := range 3 {
 			m := s.join(fmt.Sprint("member ", i), rng, 1, always)
@@ -115,7 +113,8 @@ func TestSimulatedProgress(t *testing.T) {
 	})
 }
 
-// The store is emptied, or restored from a copy of some minutes before. There are three cases:
+// A store that gives no incarnation goes back to its setup, or to a copy of some minutes before.
+// There are three cases:
 //
 //   - Holders that do not borrow, and new starts as soon as the first of them has noticed.
 //   - The same, but some holders are cut off until their leases have expired, and all links are faulty.
@@ -124,9 +123,7 @@ func TestSimulatedLoss(t *testing.T) {
 	eachSeed(t, func(s *simulation) {
 		rng := rand.New(rand.NewPCG(s.seed, 0))
 		emptied, faulty, borrowing := s.seed/2%2 == 0, s.seed/4%3 == 1, s.seed/4%3 == 2
-		if s.seed/12%2 == 1 {
-			s.store.setUp(fleetLayout)
-		}
+		s.setUp(fleetLayout, 0, false)
 		var lost atomic.Bool
 		members := make([]*simMember, 6)
 		noticed := func(context.Context) bool {
@@ -146,7 +143,7 @@ func TestSimulatedLoss(t *testing.T) {
 		}
 
 		// The copy lacks some worker IDs, and has earlier holders of others.
-		var backup simBackup
+		backup := s.store.backup()
 		copyAt := rng.IntN(len(members))
 		for i := range members {
 			if start(i); i == copyAt && !emptied {

@@ -2,6 +2,7 @@ package lease_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -13,9 +14,9 @@ import (
 // their holders happen not to issue the same ID.
 type simSpan struct {
 	worker.Lease
-	mu  *sync.Mutex
-	id  int64
-	end time.Time
+	mu        *sync.Mutex
+	id        int64
+	from, end time.Time
 }
 
 func (l *simSpan) Reserve(ctx context.Context, need time.Time) (time.Time, error) {
@@ -37,15 +38,34 @@ func (l *simSpan) Release(ctx context.Context, used time.Time) error {
 	return l.Lease.Release(ctx, used)
 }
 
-func (s *simulation) checkSpans() {
+// watch notes the span of each lease that a grants.
+func (s *simulation) watch(a worker.Assigner) worker.Assigner {
+	return worker.AssignerFunc(func(ctx context.Context, req worker.Request) (worker.Grant, error) {
+		g, err := a.Assign(ctx, req)
+		if err == nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			span := &simSpan{Lease: g.Lease, mu: &s.mu, id: g.ID, from: g.Lease.Start()}
+			if now := req.Now(); s.steadyClocks && now.After(span.from) {
+				span.from = now
+			}
+			g.Lease, s.spans = span, append(s.spans, span)
+		}
+		return g, err
+	})
+}
+
+// overlaps describes each pair of leases that shared time.
+func (s *simulation) overlaps() (found []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	spans := slices.DeleteFunc(s.spans, func(l *simSpan) bool { return !l.end.After(l.Start()) })
-	for i, a := range spans {
-		for _, b := range spans[:i] {
-			if a.id == b.id && a.Start().Before(b.end) && b.Start().Before(a.end) {
-				s.t.Errorf("worker ID %d was lent for %v to %v, and for %v to %v", a.id, b.Start(), b.end, a.Start(), a.end)
+	s.spans = slices.DeleteFunc(s.spans, func(l *simSpan) bool { return !l.end.After(l.from) })
+	for i, a := range s.spans {
+		for _, b := range s.spans[:i] {
+			if a.id == b.id && a.from.Before(b.end) && b.from.Before(a.end) {
+				found = append(found, fmt.Sprintf("worker ID %d was lent for %v to %v, and for %v to %v", a.id, b.from, b.end, a.from, a.end))
 			}
 		}
 	}
+	return found
 }

@@ -2,15 +2,12 @@ package lease_test
 
 import (
 	"context"
-	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
-	"github.com/uidgen/uidgen/uid"
-	"github.com/uidgen/uidgen/worker"
 	"github.com/uidgen/uidgen/worker/lease"
 	"github.com/uidgen/uidgen/worker/lease/leasetest"
 )
@@ -26,60 +23,42 @@ const (
 
 // A simStore is a sound store that remembers its past, for stale reads.
 type simStore struct {
-	mu      sync.Mutex
-	now     leasetest.MemStore
-	past    [][]lease.Record // before each write
-	counter int64
+	mu          sync.Mutex
+	now         leasetest.MemStore
+	past        [][]lease.Record // before each write; kept only if remembers is set
+	remembers   bool
+	incarnation int // zero if it gives none
 }
 
-func (s *simStore) all() []lease.Record {
-	records, _ := s.now.List(context.Background(), lease.LayoutID, math.MaxInt64, math.MaxInt)
-	return records
-}
-
-type simBackup struct {
-	records []lease.Record
-	counter int64
-}
-
-func (s *simStore) backup() simBackup {
+func (s *simStore) backup() []lease.Record {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return simBackup{s.all(), s.counter}
+	return all(&s.now)
 }
 
-// restore puts back the records of a backup. They get new versions, and keep their expiry.
-func (s *simStore) restore(b simBackup) {
+// restore puts back the records of a backup. A store that gives an incarnation then has a new one.
+func (s *simStore) restore(backup []lease.Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ctx := context.Background()
-	for _, r := range s.all() {
-		_ = s.now.Delete(ctx, r.ID)
+	replace(&s.now, backup)
+	if s.incarnation > 0 {
+		s.incarnation++
 	}
-	for _, r := range b.records {
-		_, _ = s.now.Swap(ctx, lease.Record{ID: r.ID}, r, time.Until(r.Expires))
-	}
-	s.counter = b.counter
 }
 
-// setUp makes the write of `uidgen init` in a new store, for all the layout's worker IDs.
-func (s *simStore) setUp(l uid.Layout) {
-	_, _ = s.swap(lease.Record{ID: lease.LayoutID}, setupRecord(l, storekit.Range{Count: 1 << l.WorkerBits}), ttl)
-}
-
-// retire makes the write of `uidgen retire`.
-func (s *simStore) retire(l uid.Layout, id int64) {
+// restart gives the store an incarnation, or a new one, and loses nothing.
+func (s *simStore) restart() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := s.get(id)
-	r.Layout, r.Token = l.String(), storekit.RetiredToken
-	_, _ = s.swap(r, r, 60*365*24*time.Hour)
+	s.incarnation++
 }
 
 func (s *simStore) get(id int64) lease.Record { return get(&s.now, id) }
 
 func (s *simStore) swap(old, next lease.Record, ttl time.Duration) (lease.Record, error) {
-	s.past = append(s.past, s.all())
+	if s.remembers {
+		s.past = append(s.past, all(&s.now))
+	}
 	version, err := s.now.Swap(context.Background(), old, next, ttl)
 	return lease.Record{ID: next.ID, Version: version}, err
 }
@@ -158,12 +137,15 @@ func send[T any](ctx context.Context, l *simLink, op func(lag int) (T, error)) (
 
 func (l *simLink) List(ctx context.Context, first, last int64, _ int) ([]lease.Record, error) {
 	return send(ctx, l, func(lag int) ([]lease.Record, error) {
-		records, past := l.store.all(), l.store.past
+		records, past := all(&l.store.now), l.store.past
 		if lag > 0 && len(past) > 0 {
 			records = slices.Clone(past[max(len(past)-lag, 0)])
 		}
 		for i, r := range records {
 			records[i].Expired = !time.Now().Before(r.Expires)
+			if r.ID == lease.LayoutID && l.store.incarnation > 0 {
+				records[i].Incarnation = strconv.Itoa(l.store.incarnation)
+			}
 		}
 		return slices.DeleteFunc(records, func(r lease.Record) bool { return r.ID < first || r.ID > last }), nil
 	})
@@ -179,19 +161,4 @@ func (l *simLink) Swap(ctx context.Context, old, next lease.Record, ttl time.Dur
 	}
 	r, err := send(ctx, l, swap)
 	return r.Version, err
-}
-
-// A simMinter is a link to a store that has a counter.
-type simMinter struct{ *simLink }
-
-func (l simMinter) Mint(ctx context.Context, next lease.Record, ttl time.Duration, maxID int64) (int64, string, error) {
-	r, err := send(ctx, l.simLink, func(int) (lease.Record, error) {
-		if l.store.counter == maxID {
-			return lease.Record{}, worker.ErrExhausted
-		}
-		l.store.counter++
-		next.ID = l.store.counter
-		return l.store.swap(lease.Record{ID: next.ID}, next, ttl)
-	})
-	return r.ID, r.Version, err
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/internal/testsize"
 	"github.com/uidgen/uidgen/uid"
 	"github.com/uidgen/uidgen/worker"
@@ -30,7 +29,7 @@ var (
 // TestSimulation runs the real generators and the real lease protocol, in virtual
 // time, on a sound store. Writes to it are lost, delayed, reordered and sent twice, and reads are
 // stale. Processes compete for few worker IDs, pause and die, and their clocks are skewed and step.
-// Half of the stores are set up, and in a third a worker ID is retired. None may raise the alarm.
+// Half of the servers restart, and in a third of the stores a worker ID is retired. None may raise the alarm.
 //
 // A seed fixes the faults and the workload, but not the pauses between retries or the
 // order of goroutines that are ready in the same instant. So a replay can need a few tries.
@@ -72,6 +71,8 @@ type simulation struct {
 	seed  uint64
 	store simStore
 
+	steadyClocks bool // none steps back, so no holder uses time from before its claim
+
 	mu      sync.Mutex
 	owner   map[uid.ID]string
 	highest uid.ID
@@ -79,16 +80,38 @@ type simulation struct {
 	simTally
 }
 
-func (s *simulation) run() {
-	layout := s.config(nil).Layout
-	if s.seed/2%2 == 1 {
-		s.store.setUp(layout)
+// healthyAssigner returns one whose calls take up to 20 ms, and meet no faults.
+func (s *simulation) healthyAssigner(rng *rand.Rand) *lease.Assigner {
+	return newAssigner(s.t, s.link(rng), lease.Config{})
+}
+
+func (s *simulation) link(rng *rand.Rand) *simLink {
+	return &simLink{store: &s.store, rng: rand.New(rand.NewPCG(rng.Uint64(), 0))}
+}
+
+// setUp sets the store up for count worker IDs. If it is a server, it gives an incarnation.
+func (s *simulation) setUp(l uid.Layout, count int64, server bool) {
+	if server {
+		s.store.restart()
 	}
+	require.NoError(s.t, s.healthyAssigner(rand.New(rand.NewPCG(s.seed, 96))).Init(s.t.Context(), lease.Setup{Layout: l, Count: count}))
+}
+
+func (s *simulation) run() {
+	s.setUp(s.config(nil).Layout, int64(2+s.seed%2*2), s.seed/2%2 == 1)
+	s.store.remembers = true
 	var processes sync.WaitGroup
+	if s.seed/2%2 == 1 {
+		processes.Go(func() {
+			time.Sleep(between(rand.New(rand.NewPCG(s.seed, 97)), 0, 10*simTTL))
+			s.store.restart()
+		})
+	}
 	if s.seed%3 == 0 {
 		processes.Go(func() {
-			time.Sleep(between(rand.New(rand.NewPCG(s.seed, 98)), 0, 10*simTTL))
-			s.store.retire(layout, 1)
+			rng := rand.New(rand.NewPCG(s.seed, 98))
+			time.Sleep(between(rng, 0, 10*simTTL))
+			assert.NoError(s.t, s.healthyAssigner(rng).Retire(s.t.Context(), 1))
 		})
 	}
 	for p := range uint64(4) {
@@ -111,25 +134,16 @@ func (s *simulation) run() {
 	require.NoError(s.t, g.Fill(s.t.Context(), ids))
 	s.record("the survivor", 0, ids)
 	require.NoError(s.t, g.Close())
-	s.checkSpans()
+	assert.Empty(s.t, s.overlaps())
 	assert.Zero(s.t, s.store.get(lease.LayoutID).ReservedUntilMs, "a sound store has no floor")
-	assert.Equal(s.t, s.seed%3 == 0, s.store.get(1).Token == storekit.RetiredToken)
+	assert.Equal(s.t, s.seed%3 == 0, s.store.get(1).Retired())
 }
 
-// assigner returns one that has two IDs in a range, three to mint, or the four of the store's setup.
+// assigner returns one whose link has that many faults in a hundred calls.
 func (s *simulation) assigner(rng *rand.Rand, faults int) (worker.Assigner, *simLink) {
-	link := &simLink{store: &s.store, rng: rand.New(rand.NewPCG(rng.Uint64(), 0)), faults: faults, stale: faults, resent: faults / 2}
-	a := newAssigner(s.t, simMinter{link}, lease.Config{TTL: simTTL, Count: int64(s.seed % 2 * 2)})
-	return worker.AssignerFunc(func(ctx context.Context, req worker.Request) (worker.Grant, error) {
-		g, err := a.Assign(ctx, req)
-		if err == nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			span := &simSpan{Lease: g.Lease, mu: &s.mu, id: g.ID}
-			g.Lease, s.spans = span, append(s.spans, span)
-		}
-		return g, err
-	}), link
+	link := s.link(rng)
+	link.faults, link.stale, link.resent = faults, faults, faults/2
+	return s.watch(newAssigner(s.t, link, lease.Config{TTL: simTTL})), link
 }
 
 func (s *simulation) config(now func() time.Time) uid.CachedConfig {
@@ -137,12 +151,16 @@ func (s *simulation) config(now func() time.Time) uid.CachedConfig {
 		Layout: uid.Layout{TimeBits: 36, WorkerBits: 2, SeqBits: 1, Epoch: time.Unix(0, 0), Tick: 250 * time.Millisecond},
 		Logger: slog.New(slog.DiscardHandler),
 		Now:    now,
+
+		MaxLead: time.Hour, // so that reservations run far ahead, and a slow clock can start
 	}
 }
 
 // start returns a generator of either kind, with some of its options, and its After.
 func (s *simulation) start(a worker.Assigner, now func() time.Time, rng *rand.Rand) (uid.Generator, uid.ID, error) {
 	cfg := s.config(now)
+	ctx, cancel := context.WithTimeout(s.t.Context(), 10*simTTL)
+	defer cancel()
 	if rng.IntN(4) == 0 {
 		s.mu.Lock()
 		cfg.After = s.highest
@@ -153,14 +171,14 @@ func (s *simulation) start(a worker.Assigner, now func() time.Time, rng *rand.Ra
 	}
 	switch rng.IntN(3) {
 	case 0:
-		g, err := uid.NewDefault(s.t.Context(), a, uid.Config{
+		g, err := uid.NewDefault(ctx, a, uid.Config{
 			Layout: cfg.Layout, Logger: cfg.Logger, Now: cfg.Now, After: cfg.After, MaxClockJump: cfg.MaxClockJump,
 		})
 		return g, cfg.After, err
 	case 1:
-		cfg.MaxLead, cfg.RejectedTake = simTTL, uid.WaitAtMaxLead
+		cfg.MaxLead = 0 // the default
 	}
-	g, err := uid.NewCached(s.t.Context(), a, cfg)
+	g, err := uid.NewCached(ctx, a, cfg)
 	return g, cfg.After, err
 }
 

@@ -1,6 +1,6 @@
 package lease_test
 
-// Generators with the default settings on a store that is slow, silent or failing.
+// Generators on a store that is slow, silent or failing.
 
 import (
 	"context"
@@ -27,6 +27,13 @@ type wire struct {
 	silent      int           // so many of the next calls arrive, and get no reply
 	fail        error
 	calls       []time.Time
+}
+
+// newWire returns a wire to a store of two worker IDs.
+func newWire(t *testing.T, read, write time.Duration) *wire {
+	w := &wire{read: read, write: write}
+	w.setUp(t, 0, 2)
+	return w
 }
 
 // set lets a call that is due finish, and then changes the wire.
@@ -71,6 +78,8 @@ func (w *wire) Swap(ctx context.Context, old, next lease.Record, ttl time.Durati
 	return carry(ctx, w, &w.write, func() (string, error) { return w.MemStore.Swap(ctx, old, next, ttl) })
 }
 
+var borrowing = uid.CachedConfig{MaxLead: 24 * time.Hour}
+
 // demand takes perSecond IDs a second for a while. No call may fail.
 func demand(t *testing.T, g uid.Generator, perSecond int, span time.Duration) {
 	t.Helper()
@@ -83,7 +92,7 @@ func TestSlowStore(t *testing.T) {
 	for _, took := range []time.Duration{1100 * time.Millisecond, 3100 * time.Millisecond, 4500 * time.Millisecond} {
 		for lostReplies := range 4 {
 			inBubble(t, "no caller fails", func(t *testing.T) {
-				w := new(wire)
+				w := newWire(t, 0, 0)
 				g := start(t, newAssigner(t, w, lease.Config{}), uid.CachedConfig{})
 				for range 3 {
 					w.set(func() { w.read, w.write, w.silent = took, took, lostReplies })
@@ -94,15 +103,15 @@ func TestSlowStore(t *testing.T) {
 		}
 		for _, read := range []time.Duration{0, took} {
 			inBubble(t, "a start succeeds", func(t *testing.T) {
-				w := &wire{read: read, write: took}
+				w := newWire(t, read, took)
 				demand(t, start(t, newAssigner(t, w, lease.Config{}), uid.CachedConfig{}), 1, 3*ttl)
-				w.set(func() { assert.InDelta(t, 6+3*3, len(w.calls), 1, "one write for each renewal") })
+				w.set(func() { assert.InDelta(t, 5+3*3, len(w.calls), 1, "one write for each renewal") })
 			})
 		}
 	}
 	inBubble(t, "a generator that borrows reserves for longer", func(t *testing.T) {
-		w := &wire{read: 4500 * time.Millisecond, write: 4500 * time.Millisecond}
-		g := start(t, newAssigner(t, w, lease.Config{}), uid.CachedConfig{})
+		w := newWire(t, 4500*time.Millisecond, 4500*time.Millisecond)
+		g := start(t, newAssigner(t, w, lease.Config{}), borrowing)
 		for _, ticks := range []int{2, 4, 8, 16, 32} {
 			demand(t, g, ticks<<seqBits, ttl)
 		}
@@ -111,8 +120,8 @@ func TestSlowStore(t *testing.T) {
 
 func TestDeadConnection(t *testing.T) {
 	inBubble(t, "costs a caller a third of MaxWait", func(t *testing.T) {
-		w := new(wire)
-		g := start(t, newAssigner(t, w, lease.Config{}), uid.CachedConfig{})
+		w := newWire(t, 0, 0)
+		g := start(t, newAssigner(t, w, lease.Config{}), borrowing)
 		demand(t, g, 1, ttl+time.Second)
 		w.set(func() { w.silent = 1 })
 		began := time.Now()
@@ -120,9 +129,9 @@ func TestDeadConnection(t *testing.T) {
 		assert.Equal(t, time.Second, time.Since(began))
 		assert.Zero(t, g.Stats().RenewFailures)
 	})
-	inBubble(t, "and nothing else fails a start in about 20 s", func(t *testing.T) {
+	inBubble(t, "and nothing else fails Assign in about 20 s", func(t *testing.T) {
 		began := time.Now()
-		_, err := uid.NewCached(t.Context(), newAssigner(t, &wire{silent: 100}, lease.Config{}), uid.CachedConfig{Layout: testLayout})
+		_, err := newAssigner(t, &wire{silent: 100}, lease.Config{}).Assign(t.Context(), request)
 		assert.ErrorContains(t, err, "the store gave no answer within 5s")
 		assert.InDelta(t, 18, time.Since(began).Seconds(), 3)
 	})
@@ -131,7 +140,7 @@ func TestDeadConnection(t *testing.T) {
 func TestFailingStore(t *testing.T) {
 	for name, leaseLost := range map[string]bool{"under a lease": false, "while it replaces one": true} {
 		inBubble(t, "gets a call a second "+name, func(t *testing.T) {
-			w := new(wire)
+			w := newWire(t, 0, 0)
 			a := newAssigner(t, w, lease.Config{})
 			starts := 0
 			g := start(t, worker.AssignerFunc(func(ctx context.Context, req worker.Request) (worker.Grant, error) {
@@ -168,7 +177,7 @@ func TestFailingStore(t *testing.T) {
 		})
 	}
 	inBubble(t, "is left alone as it asks, while the reservation lasts", func(t *testing.T) {
-		w := new(wire)
+		w := newWire(t, 0, 0)
 		g := start(t, newAssigner(t, w, lease.Config{}), uid.CachedConfig{})
 		w.set(func() { w.fail, w.calls = lease.RetryAfter(errDown, 8*time.Second), nil })
 		demand(t, g, 1, 55*time.Second)
@@ -184,24 +193,18 @@ func TestFailingStore(t *testing.T) {
 
 func TestStartThatIsCalledOffGivesItsWorkerIDBack(t *testing.T) {
 	for after := range 100 * time.Millisecond / (3 * time.Millisecond) {
-		for _, minting := range []bool{false, true} {
-			synctest.Test(t, func(t *testing.T) {
-				w := &wire{read: 10 * time.Millisecond, write: 10 * time.Millisecond}
-				var store lease.Store = w
-				if minting {
-					w.latency, store = 10*time.Millisecond, mintingStage{&w.stage}
-				}
-				ctx, cancel := context.WithTimeout(t.Context(), after*3*time.Millisecond)
-				defer cancel()
-				if g, err := uid.NewCached(ctx, newAssigner(t, store, lease.Config{}), uid.CachedConfig{Layout: testLayout}); err == nil {
-					require.NoError(t, g.Close())
-				}
-				assert.False(t, w.get(0).Held() || w.get(1).Held(), "called off after %v", after*3*time.Millisecond)
-			})
-		}
+		synctest.Test(t, func(t *testing.T) {
+			w := newWire(t, 10*time.Millisecond, 10*time.Millisecond)
+			ctx, cancel := context.WithTimeout(t.Context(), after*3*time.Millisecond)
+			defer cancel()
+			if g, err := uid.NewCached(ctx, newAssigner(t, w, lease.Config{}), uid.CachedConfig{}); err == nil {
+				require.NoError(t, g.Close())
+			}
+			assert.False(t, w.get(0).Held() || w.get(1).Held(), "called off after %v", after*3*time.Millisecond)
+		})
 	}
 	inBubble(t, "if its claim is still under way", func(t *testing.T) {
-		s := new(stage)
+		s := newStage(t, 1)
 		ctx, cancel := context.WithCancel(t.Context())
 		s.then(func(ctx context.Context, w write) (string, error) {
 			cancel()

@@ -36,7 +36,7 @@ func TestParse(t *testing.T) {
 		"0000000000012":  "write 12 for decimal, or 0-000000000012 for base 32$",
 		"7GK700000801":   "not 13 characters of base 32 either$",
 		"-1234567890123": "negative",
-		"1.80364E+17":    "export the column as text$",
+		"1.80364E+17":    "export the column as text, or quote the ID in YAML$",
 	} {
 		_, err := Parse(text, uid.Standard())
 		assert.Regexp(t, cause, err, text)
