@@ -28,30 +28,29 @@ const (
 	falseAlarm  = "a false alarm"
 	missedAlarm = "a missed alarm"
 	belowFloor  = "starts below the floor"
+	waits       = "must wait"
 	unretired   = "a retired worker ID was written"
 )
 
 var mutants = []mutant{
 	{"a claim drops the reservation", "takeover", shared, "lease.go",
-		"max(found.ReservedUntilMs, c.record.ReservedUntilMs)", "c.record.ReservedUntilMs"},
+		"max(found.ReservedUntilMs, c.header.startMs(found.ID, c.req))", "int64(0)"},
 	{"a second try claims whatever it finds", "first-starts", falseAlarm, "lease.go",
 		"stored.Version != found.Version && stored.Token != c.record.Token", "false"},
-	{"a failed write grants time", "takeover", shared, "lease.go",
-		"return time.Time{}, err", "return l.reach, nil"},
+	{"a renewal grants more than it has stored", "takeover", shared, "lease.go",
+		"l.grantedMs = l.ackedMs", "l.grantedMs = l.ackedMs + l.assigner.ttl.Milliseconds()"},
 	{"a release gives back used time", "handover", shared, "lease.go",
-		"max(l.startMs, unixms.Ceil(used))", "l.startMs"},
+		"max(l.startMs, usedMs)", "l.startMs"},
 	{"a release does not read first", "loss-and-release", missedAlarm, "lease.go",
 		"l.outdated = true", ""},
 	{"a renewal can equal a write-back", "alone", falseAlarm, "lease.go",
 		"r.ReservedUntilMs++", ""},
 	{"a write-back can equal a resent renewal", "alone", falseAlarm, "lease.go",
 		"l.sentMs = max(l.sentMs, next.ReservedUntilMs)", "l.sentMs = l.askedMs"},
-	{"a new record does not look for a new floor", "loss-during-a-start", belowFloor, "lease.go",
-		`c.replaced.Version == ""`, "false"},
-	{"nor does a second try at it", "loss-during-a-start", belowFloor, "lease.go",
-		"c.replaced.Token == r.Token", "false"},
-	{"a start ignores the floor", "loss-of-a-takeover", belowFloor, "assigner.go",
-		"max(a.notBeforeMs, h.FloorMs)", "a.notBeforeMs"},
+	{"a start does not look for a new floor", "loss-during-a-start", belowFloor, "lease.go",
+		"max(r.ReservedUntilMs, startMs)", "r.ReservedUntilMs"},
+	{"a start ignores the floor", "loss-of-a-takeover", belowFloor, "quarantine.go",
+		"return max(h.floorMs, h.endMs)", "return h.endMs"},
 
 	{"any token passes for the lease's", "takeover", falseAlarm, "loss.go",
 		"stored.Token == own.Token", "true"},
@@ -77,6 +76,27 @@ var mutants = []mutant{
 		"lower && retired", "false"},
 	{"the floor is only the present", "two-floors", "the floor does not cover", "loss.go",
 		"max(floor.UnixMilli(), l.ackedMs)", "time.Now().UnixMilli()"},
+
+	{"a new incarnation goes unnoticed", "restore-and-two-starts", shared, "quarantine.go",
+		"h.incarnation() != h.seen", "false"},
+	{"a quarantine does not hold the lower half back", "restore-and-two-starts", shared, "quarantine.go",
+		"return max(h.floorMs, h.endMs)", "return h.floorMs"},
+	{"a quarantine allows for no lead", "restore-and-two-starts", shared, "quarantine.go",
+		"a.ttl + quarantineMargin", "a.ttl"},
+	{"a start does not read the header again", "restore-during-a-start", shared, "lease.go",
+		"h.startMs(r.ID, c.req)", "c.header.startMs(r.ID, c.req)"},
+	{"starts always prefer spares", "restore-and-two-starts", shared, "search.go",
+		"[]part{ordinary, spare}", "[]part{spare, ordinary}"},
+	{"starts never prefer spares", "restore", waits, "search.go",
+		"s.header.inQuarantine(s.req.Now())", "false"},
+	{"an expected loss holds the spares back", "restore", waits, "loss.go",
+		"h.floorMs = max(h.floorMs, floorMs)", "h.raiseFloor(floorMs)"},
+	{"a lapsed lease goes on in a quarantine", "restore-of-a-takeover", shared, "loss.go",
+		"h.startMs(l.id, l.req) > l.grantedMs", "false"},
+	{"holders do not look for a restart", "restart", "took a spare", "assigner.go",
+		"g.Check = l.check", ""},
+	{"the holder of a spare stays", "move-and-restore", shared, "quarantine.go",
+		"return worker.ErrMove", "return nil"},
 }
 
 func TestMutantsAreFound(t *testing.T) {

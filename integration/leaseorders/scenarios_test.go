@@ -8,6 +8,8 @@ type scenario struct {
 	faults  int    // the most in one schedule, at full size; `make test` allows one fewer
 	before  []step // runs alone first, without faults
 	threads [][]step
+	after   []step // runs alone last, without faults
+	server  bool   // the store gives an incarnation
 }
 
 const (
@@ -58,4 +60,26 @@ var scenarios = []scenario{
 	{name: "two-floors", faults: 2,
 		before:  []step{claim(A), claim(D), reserve(A, near), reserve(D, far), lose},
 		threads: [][]step{{reserve(A, near)}, {reserve(D, far)}}},
+
+	// It is a server, so not even a loss may let two leases share time.
+	{name: "restore", faults: 2, server: true,
+		before:  []step{claim(A), reserve(A, near), lose},
+		threads: [][]step{{reserve(A, near)}, {claim(B), atOnce(B), reserve(B, near)}}},
+	{name: "restore-and-two-starts", faults: 1, server: true,
+		before:  []step{claim(A), reserve(A, 50*time.Second), lose},
+		threads: [][]step{{reserve(A, near)}, {claim(B), reserve(B, near)}, {claim(C), reserve(C, near)}}},
+	{name: "restore-during-a-start", faults: 2, server: true,
+		before:  []step{claim(A), reserve(A, near)},
+		threads: [][]step{{claim(B), reserve(B, near)}, {lose}}},
+	{name: "restore-of-a-takeover", faults: 2, server: true,
+		before:  []step{claim(A), reserve(A, near), expire, claim(B), reserve(B, near), lose},
+		threads: [][]step{{reserve(A, near), reserve(A, near)}, {reserve(B, near)}}},
+	{name: "restart", faults: 2, server: true,
+		before:  []step{claim(A), reserve(A, near)},
+		threads: [][]step{{move(A, C)}, {restart}},
+		after:   []step{move(A, C), outlast, release(A, 0), claim(B), ordinary(B)}},
+	{name: "move-and-restore", faults: 2, server: true,
+		before:  []step{restart, claim(A), reserve(A, near), outlast},
+		threads: [][]step{{move(A, B)}},
+		after:   []step{outlast, move(A, B), outlast, move(A, B), lose, claim(C), reserve(C, near)}}, // a late write can spoil one more move
 }

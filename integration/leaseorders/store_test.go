@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/uidgen/uidgen/internal/store/storekit"
 	"github.com/uidgen/uidgen/worker/lease"
 )
 
@@ -37,7 +36,7 @@ func (w *world) fits(wr write) bool { return w.record(wr.next.ID).Version == wr.
 func (w *world) apply(wr write) string {
 	old, r := w.record(wr.next.ID), wr.next
 	switch {
-	case old.Token == storekit.RetiredToken:
+	case old.Token == lease.RetiredToken:
 		w.failf("a retired worker ID was written")
 	case r.ID == lease.LayoutID && r.ReservedUntilMs < w.floor():
 		w.failf("the floor fell")
@@ -81,17 +80,13 @@ func (l link) arrive() *process {
 	return p
 }
 
-// List is answered rightly, or not at all, or with any earlier state of the record. It is only ever
-// asked for one worker ID, except by a start that finds no layout record.
+// List is answered rightly, or not at all, or with any earlier state of the records.
 func (l link) List(_ context.Context, first, last int64, _ int) ([]lease.Record, error) {
 	p := l.arrive()
-	if first < last && l.record(first).Version == "" {
-		first++
-	}
-	var versions []lease.Record // the newest first
-	for _, s := range slices.Backward(l.states) {
-		if r := s[first+1]; versions == nil || r.Version != versions[len(versions)-1].Version {
-			versions = append(versions, r)
+	var versions [][]lease.Record // the newest first
+	for i := len(l.states) - 1; i >= 0; i-- {
+		if records := l.states[i][first+1 : last+2]; versions == nil || !slices.Equal(records, versions[len(versions)-1]) {
+			versions = append(versions, records)
 		}
 	}
 	age := l.fault(len(versions))
@@ -99,13 +94,29 @@ func (l link) List(_ context.Context, first, last int64, _ int) ([]lease.Record,
 		l.logf("  %s's read fails", p.name)
 		return nil, errDown
 	}
-	r := versions[age]
-	r.ID, r.Expired = first, !time.Now().Before(r.Expires)
 	p.staleRead = p.staleRead || age > 0
-	if l.logf("  %s reads %v, %d writes old", p.name, shown{l.world, r}, age); r.Version == "" {
-		return nil, nil
+	var found []lease.Record
+	for i, r := range versions[age] {
+		r.ID, r.Expired = first+int64(i), !time.Now().Before(r.Expires)
+		if r.ID == lease.LayoutID {
+			r = l.describe(r)
+		}
+		if l.logf("  %s reads %v, %d writes old", p.name, shown{l.world, r}, age); r.Version != "" {
+			found = append(found, r)
+		}
 	}
-	return []lease.Record{r}, nil
+	return found, nil
+}
+
+// describe completes the layout record. A start picks at random, and a run must repeat exactly. So a
+// server has one ordinary worker ID and one spare, and any other store shows each process a range of one.
+func (l link) describe(r lease.Record) lease.Record {
+	if l.incarnation > 0 {
+		r.Incarnation = strconv.Itoa(l.incarnation)
+	} else if r.Token != "" {
+		r.Token = fmt.Sprintf("setup1from%dto%[1]d", l.name/D)
+	}
+	return r
 }
 
 func (l link) Swap(_ context.Context, old, next lease.Record, ttl time.Duration) (string, error) {
@@ -154,5 +165,5 @@ func (s shown) String() string {
 	if s.r.ReservedUntilMs > 0 {
 		until = time.UnixMilli(s.r.ReservedUntilMs).Sub(s.w.began)
 	}
-	return fmt.Sprintf("{ID %d, version %q, host %q, token %.7q, until %v}", s.r.ID, s.r.Version, s.r.Host, s.r.Token, until)
+	return fmt.Sprintf("{ID %d, version %q, host %q, port %q, token %.7q, until %v}", s.r.ID, s.r.Version, s.r.Host, s.r.Port, s.r.Token, until)
 }
