@@ -36,6 +36,7 @@ const (
 // An activity is the state that makes a generator quiet or busy.
 type activity struct {
 	// Fixed by start.
+	shortTicks  bool
 	busyAt      int64       // from this many takes on, IDs are lent
 	uncheckedAt int64       // from this many on, no take checks the clock
 	timer       *time.Timer // the background filler waits for it; nil if ScheduleInterval is negative
@@ -46,11 +47,12 @@ type activity struct {
 }
 
 func (a *activity) start(cfg *CachedConfig) {
+	a.shortTicks = cfg.Layout.tick() < minInterval
 	if cfg.ScheduleInterval < 0 {
 		return
 	}
 	a.busyAt, a.uncheckedAt = quietTakes, quietTakes
-	if cfg.Layout.tick() < minInterval {
+	if a.shortTicks {
 		a.uncheckedAt += int64(max(cfg.Layout.SeqBits-quietBits, 0)) // until a loan is a whole tick
 	}
 	a.lentTick.Store(-1)
@@ -100,7 +102,6 @@ func (g *CachedGenerator) resolve(pos uint64) (uint64, int64, bool) {
 	switch directTakes := g.direct.takes.Swap(0); {
 	case directTakes >= quietTakes && g.usedTick == present:
 		g.takes.Store(g.busyAt - 1) // this take makes it busy
-		g.topUp()
 	case g.takes.Load() == 0 && !g.queue.busy() && g.cfg.Now == nil && g.cfg.ScheduleInterval == 0:
 		g.openDirect(now)
 	}
@@ -118,8 +119,12 @@ func (g *CachedGenerator) catchUp(present int64, now time.Time) {
 func (g *CachedGenerator) took(id, n int64) int64 {
 	takes := g.count()
 	busy := takes >= g.busyAt
-	// A quiet take asks for a refill only if it has passed the mark itself, since catchUp leaves the ring short.
-	if left := g.ring.Len(); left < g.lowWater && (busy || left+n >= g.lowWater) {
+	switch left := g.ring.Len(); {
+	case left >= g.lowWater:
+	case !busy && left+n < g.lowWater: // callers have not run the ring low; catchUp has left it so
+	case g.shortTicks:
+		g.refill() // this comes every few ticks, and waking the background filler would cost more
+	default:
 		select {
 		case g.wake <- struct{}{}:
 		default: // a wake-up is pending already
