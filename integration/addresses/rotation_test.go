@@ -54,7 +54,7 @@ func rotation(t *testing.T, tls string, newAccount func(*testing.T) account) {
 		replace(t, file, a.address(newPassword, options)+"\n")
 		before, seen := a.reserved(), make(map[string]bool)
 		poll.Until(t, "the lease is renewed", func() bool {
-			answer := service.Get("/v1/id")
+			answer := service.Get("/")
 			require.Equal(t, http.StatusOK, answer.Status, answer.Body)
 			require.False(t, seen[answer.Body], "an ID came twice")
 			seen[answer.Body] = true

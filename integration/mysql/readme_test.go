@@ -116,7 +116,7 @@ func TestREADMEPrograms(t *testing.T) {
 	// The users have just the rights that docs/mysql.md lists.
 	t.Run("a database of Open refuses the classic form", func(t *testing.T) {
 		db := mysqltest.Any(t).NewDB(t)
-		script := strings.Replace(doctest.Snippet(t, "docs/mysql.md", "uidgen init"), "mysql://app:secret@db:3306/ids", "'"+db.DSN()+"'", 1)
+		script := strings.Replace(doctest.Snippet(t, "docs/mysql.md", "export UIDGEN_STORE"), "mysql://app:secret@db:3306/ids", "'"+db.DSN()+"'", 1)
 		require.Zero(t, clitest.Finish(t, clitest.OnStore(t, "").Script(script)).Status)
 		const leases = "SELECT, INSERT, UPDATE ON WORKER_NODE_LEASE"
 		assert.Empty(t, clitest.OnStore(t, db.As(leases, "SELECT, INSERT ON WORKER_NODE").DSN()).Run("init").Stderr)
