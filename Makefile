@@ -54,7 +54,7 @@ test-heavy:
 
 # Repeats the tests that use MySQL, but for those in which the server hardly matters.
 mariadb:
-	UIDGEN_TEST_SERVER=mariadb UIDGEN_TEST_LONG=1 $(MAKE) integration PACKAGES='mysql moving examples/orders examples/backfill' \
+	UIDGEN_TEST_SERVER=mariadb UIDGEN_TEST_LONG=1 $(MAKE) integration PACKAGES='mysql addresses moving examples/orders examples/backfill' \
 	  TESTFLAGS="-skip 'README|BulkImport|Snippet|ServeDrains|TwoServers|PGX|PostgreSQL|KilledRuns'"
 
 fleet-file := $(call with,) go -C files test -run '^TestFleet$$'
@@ -75,7 +75,7 @@ fuzz:
 
 bench:
 	mkdir -p .cache
-	$(call with,mysql) for round in $$(seq $(ROUNDS)); do go test -bench . -benchtime 300ms ./bench; done | tee "$(RESULTS)"
+	cd integration && for round in $$(seq $(ROUNDS)); do go test -bench . -benchtime 300ms ./bench; done | tee "$(RESULTS)"
 	cd integration && go tool benchstat "$(RESULTS)"
 	cd integration && go run ./bench/report ../docs/bench.svg <"$(RESULTS)"
 

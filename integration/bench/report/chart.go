@@ -32,13 +32,13 @@ func (r *results) chart() string {
 		{"uidgen default generator, 29 sequence bits", ours, flatOut("default")},
 		{"bwmarrin/snowflake, 21 sequence bits a ms", theirs, flatOut("bwmarrin21")},
 		{"rs/xid, 96 bits", theirs, flatOut("xid")},
-		{"uidgen Next, Wide()", ours, sustained("wide")},
+		{"uidgen Next, with every default", ours, sustained("milli")},
 		{"google/uuid version 7, 128 bits", theirs, flatOut("uuid7")},
 		{"bwmarrin/snowflake", theirs, flatOut("bwmarrin")},
 		{"sony/sonyflake", theirs, flatOut("sonyflake")},
 	})
 	y = panel(&body, y+26, "In a burst that runs ahead of the clock, to another scale", []bar{
-		{"uidgen Local", ours, flatOut("local-wide")},
+		{"uidgen Local", ours, flatOut("local")},
 		{"uidgen Next", ours, flatOut("cached")},
 		{"bare atomic add", baseline, flatOut("atomic")},
 	})

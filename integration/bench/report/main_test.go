@@ -10,13 +10,13 @@ import (
 
 func TestRatiosAreTakenWithinARound(t *testing.T) {
 	r, err := read(strings.NewReader(`
-BenchmarkNext/goroutines=1/of=atomic-2 100 2 ns/op
-BenchmarkNext/goroutines=1/of=cached-2 100 2.2 ns/op
-BenchmarkNext/goroutines=1/of=atomic-2 100 10 ns/op
-BenchmarkNext/goroutines=1/of=cached-2 100 15 ns/op
+BenchmarkNext/goroutines=1/of=bwmarrin21-2 100 2 ns/op
+BenchmarkNext/goroutines=1/of=default-2 100 2.2 ns/op
+BenchmarkNext/goroutines=1/of=bwmarrin21-2 100 10 ns/op
+BenchmarkNext/goroutines=1/of=default-2 100 15 ns/op
 `))
 	require.NoError(t, err)
-	assert.Contains(t, r.summary(), "`Next` ÷ atomic add, 1 goroutine | 1.3 | 1.1 to 1.5 |")
+	assert.Contains(t, r.summary(), "neither at a ceiling, goroutines: 1 | 1.3 | 1.1 to 1.5 |")
 	assert.ErrorContains(t, r.missing, "no sec/op for Fill/of=loop")
 }
 
