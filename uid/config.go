@@ -66,10 +66,9 @@ type CachedConfig struct {
 	// It is 1 to 99, and the default is 50.
 	PaddingFactor int `json:"paddingFactor" yaml:"paddingFactor"`
 
-	// ScheduleInterval is how often past ticks are dropped and the ring is topped up.
-	// By default that happens as each tick starts, but at most every 10 ms and at least
-	// every second. A negative value turns it off, and a quiet generator's IDs then
-	// carry old times.
+	// ScheduleInterval makes a timer top the ring up this often, even while the generator is idle.
+	// By default only calls cause refills. A negative value also stops the generator from watching
+	// the clock between refills, so its IDs can then carry old times.
 	ScheduleInterval time.Duration `json:"scheduleInterval" yaml:"scheduleInterval"`
 
 	// MaxLead is how far a tick's start may be ahead of the clock. On a lease the default is 2 s,
@@ -150,7 +149,7 @@ func (c CachedConfig) resolve() (CachedConfig, error) {
 	return c, errors.Join(err,
 		checkRange("BoostPower", c.BoostPower, mostBoost),
 		checkRange("PaddingFactor", c.PaddingFactor, 99),
-		checkDuration("ScheduleInterval", max(c.ScheduleInterval, 0), "for every tick, or a negative one for none"),
+		checkDuration("ScheduleInterval", max(c.ScheduleInterval, 0), "for the default, or a negative one to ignore the clock"),
 		checkDuration("MaxLead", c.MaxLead, "for the default"))
 }
 

@@ -13,9 +13,10 @@
 // # Generators
 //
 // [CachedGenerator] serves IDs from a ring of coming ticks, which it fills in the background.
-// An ID costs one atomic add, or less through a [Local] handle. When callers want more IDs than
-// a tick holds, the generator borrows future ticks. Its lead is how far that puts its IDs ahead
-// of the clock, and [CachedConfig.MaxLead] caps it.
+// While it is busy an ID costs one atomic add, or less through a [Local] handle. While it is
+// quiet it reads the clock too. When callers want more IDs than a tick holds, the generator
+// borrows future ticks. Its lead is how far that puts its IDs ahead of the clock, and
+// [CachedConfig.MaxLead] caps it.
 //
 // [DefaultGenerator] is the classic Snowflake: it reads the clock for each ID, never runs
 // ahead of it, and waits when a tick is used up.
@@ -30,22 +31,21 @@
 // # Promises
 //
 //   - No ID comes twice among generators with one layout and one store.
-//     Restarts, kills, pauses, clock steps and store outages may cost
-//     availability, never uniqueness.
+//     Restarts, kills, pauses, clock steps, store outages and the restore of a
+//     database may cost availability, never uniqueness.
 //   - One generator's Next, NextInShard and Fill give strictly rising IDs, across goroutines too: a
-//     call that starts after another returned gets a larger ID. That order does not
-//     carry over to another generator, such as the one after a restart.
+//     call that starts after another returned gets a larger ID.
+//   - On [Milli], IDs that two generators issue 2 ms apart are in order, if their clocks agree and
+//     neither leads.
 //   - IDs are positive, and no field overflows into another.
-//   - An ID's time is close to the clock's. It is behind by at most about a tick plus
-//     ScheduleInterval. It can be ahead under heavy load, or if the clock was set back. It can
-//     also start ahead, because of After or because the worker ID's previous holder had a lead.
-//     [Stats] reports the lead.
+//   - An ID's time is close to the clock's. It can be ahead under heavy load, or if the clock was
+//     set back. It can also start ahead, because of After or because the worker ID's previous holder
+//     had a lead. [Stats] reports the lead.
 //
 // The first promise does not cover these cases:
 //
-//   - The store loses committed writes, as when a backup is restored. Running generators
-//     notice that and repair their leases, but one that starts before then can repeat IDs.
-//     Run the command "uidgen recover" after any such loss.
+//   - The store loses data in one of the ways that docs/operations.md lists as needing the
+//     command "uidgen recover", such as a restore of Kubernetes or of a folder.
 //   - A copy of the store is used beside the original, with the same range of worker IDs.
 //   - A store's folder is kept on a network file system.
 //   - A process's memory is cloned, as when a virtual machine's snapshot is started twice.

@@ -47,7 +47,7 @@ type generatorFlags struct {
 	After            uid.ID         `placeholder:"ID" help:"Issue only IDs above this one, such as the highest that you have stored."`
 	BoostPower       int            `default:"3" help:"Cached: the ring holds 2^N ticks, 1 to 16."`
 	PaddingFactor    int            `default:"50" help:"Cached: refill below this percentage, 1 to 99."`
-	ScheduleInterval time.Duration  `placeholder:"DURATION" help:"Cached: how often to drop past ticks; -1s for never. Default: the layout's tick, kept between 10ms and 1s."`
+	ScheduleInterval time.Duration  `placeholder:"DURATION" help:"Cached: also refill this often while idle; -1s lets IDs carry old times. Default: only calls cause refills."`
 	MaxLead          *time.Duration `placeholder:"DURATION" help:"Cached: how far IDs may run ahead of the clock. Default: ${maxLead}."`
 }
 
