@@ -23,7 +23,7 @@ const simLosses = 2
 // A fleet with the default settings fills up to half of a range of 4, 16 or 1,024. Its members come,
 // go, die and are cut off, and their clocks differ by up to 20 s. The server goes back to a random
 // earlier state, and processes start at once or within a TTL. Once the spares are back, all that
-// happens again. No two leases may share time, and no start may wait.
+// happens again. No two leases may share time, and no start may wait while there are spares enough.
 func TestSimulatedRestore(t *testing.T) {
 	eachSeed(t, func(s *simulation) {
 		s.loseData(true)
@@ -93,16 +93,26 @@ func (s *simulation) loseData(server bool) {
 
 		var starts sync.WaitGroup
 		newcomers := make([]simHolder, 1+rng.IntN(most))
+		took := make([]time.Duration, len(newcomers))
 		for i := range newcomers {
 			pause, rng := []time.Duration{0, between(rng, 0, ttl)}[rng.IntN(2)], rand.New(rand.NewPCG(rng.Uint64(), 0))
 			starts.Go(func() {
 				time.Sleep(pause)
 				began := time.Now()
 				newcomers[i] = s.startHolder(rng)
-				assert.True(s.t, !server || time.Since(began) < time.Second, "a start took %v", time.Since(began))
+				took[i] = time.Since(began)
 			})
 		}
 		starts.Wait()
+		wanted := len(newcomers)
+		for _, h := range fleet {
+			if h.Stats().Spare { // it gave up its worker ID, whose restored record was an earlier holder's
+				wanted++
+			}
+		}
+		if server && wanted <= int(count/2) {
+			assert.Less(s.t, slices.Max(took), time.Second, "the longest start")
+		}
 		fleet = append(fleet, newcomers...)
 
 		// The deploy that brought the newcomers retires some of the others. The rest come back to life.
