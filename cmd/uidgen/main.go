@@ -21,6 +21,7 @@ import (
 	"github.com/uidgen/uidgen/uid"
 )
 
+//nolint:staticcheck // kong reads every set tag of a field, where staticcheck allows a key once
 type cli struct {
 	Init    initCmd    `cmd:"" set:"layout=the store's, or milli for a new one" help:"Set up a store of worker IDs, once."`
 	Next    nextCmd    `cmd:"" set:"maxLead=2s, or 0 with --disposable, where that means no cap" set:"layout=the store's, or standard with --disposable" help:"Print new IDs."`

@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"context"
 	"io"
 	"net"
 	"sync/atomic"
@@ -43,7 +44,7 @@ func (s *Switch) Move(addr string) { s.target.Store(&addr) }
 
 func (s *Switch) forward(client net.Conn) {
 	defer func() { _ = client.Close() }()
-	server, err := net.Dial("tcp", *s.target.Load())
+	server, err := new(net.Dialer).DialContext(context.Background(), "tcp", *s.target.Load())
 	if err != nil {
 		return
 	}
