@@ -60,7 +60,7 @@ func (c *nextCmd) Run(ctx context.Context) error {
 	if !c.Verbose {
 		logFrom(slog.LevelWarn)
 	}
-	if err := c.Workers.readStore(func(s *backend.Store) error { return awaitConnection(ctx, s, connectPatience) }); err != nil {
+	if err := c.Workers.readStore(quiet, func(s *backend.Store) error { return awaitConnection(ctx, s, connectPatience) }); err != nil {
 		return err
 	}
 	return c.Workers.with(ctx, &c.Generator, func(a worker.Assigner) error {

@@ -18,7 +18,7 @@ func TestNextWaitsOnlyBrieflyForAConnection(t *testing.T) {
 	host := server.Listener.Addr().String()
 	require.NoError(t, server.Listener.Close())
 	await := func(address string, patience time.Duration) error {
-		return storeFlags{Store: setting{address, true}}.readStore(func(s *backend.Store) error { return awaitConnection(t.Context(), s, patience) })
+		return storeFlags{Store: setting{address, true}}.readStore(quiet, func(s *backend.Store) error { return awaitConnection(t.Context(), s, patience) })
 	}
 	kubernetes := "kubernetes://shop?x-kube-server=http://" + host
 	for _, address := range []string{"mysql://app@" + host + "/ids", "postgres://app@" + host + "/ids", kubernetes} {

@@ -55,14 +55,17 @@ func (f storeFlags) withStore(cfg lease.Config, use func(*backend.Store) error) 
 	return withAddress(a, cfg, use)
 }
 
+// quiet is for a read that the store's warnings do not concern, or that a start follows.
+var quiet = slog.New(slog.DiscardHandler)
+
 // readStore is withStore for a use that takes no worker ID, and so need not trust the server with one.
-func (f storeFlags) readStore(use func(*backend.Store) error) error {
+func (f storeFlags) readStore(log *slog.Logger, use func(*backend.Store) error) error {
 	a, err := f.address()
 	if err != nil {
 		return err
 	}
 	a.AllowUnsafeFlush = true
-	return withAddress(a, lease.Config{Logger: slog.New(slog.DiscardHandler)}, use)
+	return withAddress(a, lease.Config{Logger: log}, use)
 }
 
 func withAddress(a address.Address, cfg lease.Config, use func(*backend.Store) error) error {
@@ -93,7 +96,7 @@ func (f *storedLayoutFlags) readLayout(ctx context.Context) error {
 	} else if !f.hasStore() {
 		return nil
 	}
-	return f.readStore(func(s *backend.Store) error {
+	return f.readStore(quiet, func(s *backend.Store) error {
 		state, err := s.State(ctx)
 		if err == nil && state.Layout == (uid.Layout{}) && !f.given() {
 			// This sets local up, since the first "uidgen next" of a pipeline may not have yet.

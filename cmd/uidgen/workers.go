@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"math"
 	"os"
 	"slices"
@@ -79,7 +80,7 @@ type workerRow struct {
 }
 
 func (c *workersCmd) Run(ctx context.Context) error {
-	return c.readStore(func(s *backend.Store) error {
+	return c.readStore(slog.Default(), func(s *backend.Store) error {
 		all, err := c.survey(ctx, s)
 		if err != nil {
 			return err
