@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"testing"
 	"time"
@@ -119,6 +120,9 @@ func await(t testing.TB, db *pgtest.DB, condition string) {
 func refusedForGood(t testing.TB, db *pgtest.DB, cfg postgres.Config, want string) {
 	t.Helper()
 	_, err := newAssigner(t, db, cfg).Assign(t.Context(), request)
+	if errors.Is(err, lease.ErrNotSetUp) { // the table shows no rows, so the user is sent to init
+		err = newAssigner(t, db, cfg).Init(t.Context(), lease.Setup{})
+	}
 	require.ErrorContains(t, err, want)
 
 	// An assigner's error is permanent also when its retries are used up, so ask the store.

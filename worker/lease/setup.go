@@ -190,7 +190,7 @@ type usage struct {
 
 // setUp stores what apply makes of the header. It creates the store first, and closes its counter.
 func (a *Assigner) setUp(ctx context.Context, setup Setup, apply func(*header, usage) error) error {
-	if setup.hasLayout() { // refuse a bad setup before anything is created
+	if setup.hasLayout() { // refuse a bad setup even if the store is down
 		if _, err := setup.plan(header{}); err != nil {
 			return err
 		}
@@ -201,6 +201,10 @@ func (a *Assigner) setUp(ctx context.Context, setup Setup, apply func(*header, u
 	}
 	// A store that is set up needs no more rights than a service has.
 	if c, ok := a.store.(Creator); ok && !before.isSetUp() {
+		trial := before // a refusal should leave no tables at what may be the wrong address
+		if err := apply(&trial, usage{}); err != nil {
+			return err
+		}
 		if err := c.Create(ctx); err != nil {
 			return err
 		}
