@@ -73,7 +73,7 @@ func TestMySQL(t *testing.T) {
 	t.Run("a client certificate", func(t *testing.T) {
 		issues(t, certified.address(password, files(c.ca.cert, c.client.cert, c.client.key)))
 		refused(t, certified.address(password, ca), "Access denied")
-		refused(t, certified.address(password, files(c.ca.cert, c.stranger.cert, c.stranger.key)), "Access denied|x-tls-cert")
+		refused(t, certified.address(password, files(c.ca.cert, c.stranger.cert, c.stranger.key)), "Access denied|refuses the certificate in x-tls-cert")
 		certificatesAreReadAgain(t, c, certified, files)
 	})
 

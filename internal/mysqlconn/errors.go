@@ -4,7 +4,6 @@ package mysqlconn
 
 import (
 	"context"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io"
@@ -50,10 +49,18 @@ func Transient(err error) bool {
 	if e, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		return !lasting(e)
 	}
+	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "remote error" {
+		return false // the server has refused our TLS
+	}
 	_, network := errors.AsType[net.Error](err) // includes context.DeadlineExceeded
-	return network || errors.Is(err, mysql.ErrInvalidConn) || errors.Is(err, driver.ErrBadConn) ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+	return network || Broken(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, context.Canceled) || errors.Is(err, ErrReadOnly)
+}
+
+// Broken reports whether the driver has lost its connection, and kept the cause to itself. The text is that
+// of driver.ErrBadConn, and of an unexported error that the driver returns from a handshake.
+func Broken(err error) bool {
+	return errors.Is(err, mysql.ErrInvalidConn) || err != nil && strings.Contains(err.Error(), "bad connection")
 }
 
 // Refused reports whether the server has turned a statement down for good. Vitess and TiDB give

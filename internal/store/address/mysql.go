@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/uidgen/uidgen/internal/mysqlconn"
 )
 
 const wantMySQL = "want mysql://user:password@host:3306/database"
@@ -160,6 +162,8 @@ func (c mysqlConnector) Connect(ctx context.Context) (driver.Conn, error) {
 		plain := c.cfg.Clone()
 		plain.TLS = nil
 		return mysqlConnector{plain}.Connect(ctx)
+	case mysqlconn.Broken(err) && c.refusesCertificate(ctx):
+		err = errors.New("the server refuses the certificate in x-tls-cert; want one that its CA has signed, and that has not expired")
 	case refusal == nil:
 	case refusal.Number == 3159:
 		err = fmt.Errorf("%w; the server requires TLS, so give the address tls=true, x-tls-ca or tls=skip-verify", err)
@@ -167,4 +171,19 @@ func (c mysqlConnector) Connect(ctx context.Context) (driver.Conn, error) {
 		err = fmt.Errorf("%w; the driver sets each option that it does not know as a variable of the session, so remove or mend that one in the address", err)
 	}
 	return nil, err
+}
+
+// refusesCertificate tells why a server has hung up. TLS 1.3 refuses a client's certificate only after the
+// handshake, which the driver reports as it would an outage. Such a server answers if none is sent.
+func (c mysqlConnector) refusesCertificate(ctx context.Context) bool {
+	if c.cfg.TLS == nil || len(c.cfg.TLS.Certificates) == 0 {
+		return false
+	}
+	bare := c.cfg.Clone()
+	bare.TLS.Certificates = nil
+	conn, err := mysqlConnector{bare}.Connect(ctx)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil || mysqlconn.Refused(err)
 }
