@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
@@ -120,7 +121,7 @@ func await(t testing.TB, db *pgtest.DB, condition string) {
 func refusedForGood(t testing.TB, db *pgtest.DB, cfg postgres.Config, want string) {
 	t.Helper()
 	_, err := newAssigner(t, db, cfg).Assign(t.Context(), request)
-	if errors.Is(err, lease.ErrNotSetUp) { // the table shows no rows, so the user is sent to init
+	if errors.Is(err, lease.ErrNotSetUp) && !strings.Contains(err.Error(), want) { // the table shows no rows, so the user is sent to init
 		err = newAssigner(t, db, cfg).Init(t.Context(), lease.Setup{})
 	}
 	require.ErrorContains(t, err, want)
