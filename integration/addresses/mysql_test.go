@@ -99,7 +99,7 @@ func TestMySQL(t *testing.T) {
 
 	t.Run("a server whose TLS Go does not accept", func(t *testing.T) {
 		server.Kill()
-		server.Restart(t, append(serverTLS, "--tls-version=TLSv1.2", "--ssl-cipher=DHE-RSA-AES128-GCM-SHA256")...)
+		server.Restart(t, append(serverTLS, "--tls-version=TLSv1.2", "--ssl-cipher=ECDHE-ECDSA-AES256-CCM")...)
 		issues(t, plain.address(password, ""))
 		refused(t, plain.address(password, "ssl-mode=REQUIRED"), "handshake failure")
 	})
