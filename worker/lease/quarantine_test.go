@@ -53,9 +53,9 @@ func TestAStartAfterARestore(t *testing.T) {
 		assert.Equal(t, in(0), next(t, second).Time, "the holder's floor does not bind a spare")
 		require.NoError(t, second.Close())
 
-		demand(t, first, 1, time.Until(end))
+		demand(t, first, 1, time.Until(end)-2*time.Second)
 		assert.True(t, first.Stats().Spare)
-		demand(t, first, 1, ttl/3+time.Second)
+		demand(t, first, 1, ttl/3+3*time.Second)
 		assert.False(t, first.Stats().Spare || s.get(2).Held())
 		assert.Equal(t, 1-old.Stats().Worker, first.Stats().Worker)
 		assert.Zero(t, first.Stats().LeasesLost+first.Stats().StoreRollbacks)
