@@ -26,7 +26,7 @@ func (r *results) summary() string {
 	}
 	for _, pause := range []string{"1µs", "50µs", "1.5ms"} {
 		for _, peer := range []string{"bwmarrin", "sonyflake"} {
-			row("A call after "+pause+" ÷ "+peer+"'s", ratio(r.get("Pause/of="+pause, "milli-ns"), r.get("Pause/of="+pause, peer+"-ns")))
+			row("A call after "+pause+" ÷ "+peer+"'s", ratio(r.get("Pause/of="+pause, "milli-sec"), r.get("Pause/of="+pause, peer+"-sec")))
 		}
 	}
 	for _, calls := range []string{"1", "200"} {
