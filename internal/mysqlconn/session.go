@@ -111,10 +111,11 @@ func (c *Session) isolate(ctx context.Context, level Isolation) error {
 	// the session's level is put back. Only older MariaDB lacks this variable, and it needs no undo.
 	var was string
 	err := c.GetContext(ctx, &was, "SELECT @@SESSION.transaction_isolation"+OnWriter)
-	if err != nil && !HasNumber(err, noVariable) {
+	switch {
+	case HasNumber(err, noVariable):
+	case err != nil || strings.EqualFold(was, string(level)):
 		return err
-	}
-	if err == nil && !strings.EqualFold(was, string(level)) {
+	default:
 		c.undo = append(c.undo, setSession("transaction_isolation", was))
 	}
 	set := "SET TRANSACTION ISOLATION LEVEL " + strings.ReplaceAll(string(level), "-", " ")

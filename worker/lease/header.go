@@ -33,8 +33,8 @@ type header struct {
 	floorMs int64   // no worker ID is known to be unused before this Unix millisecond
 	quarantine
 
-	record Record // as it was read
-	readAt time.Time
+	record Record    // as it was read
+	readAt time.Time // when the answer came
 }
 
 func (h header) isSetUp() bool { return h.ids.count > 0 }
@@ -70,13 +70,12 @@ func damaged(r Record) error {
 }
 
 func (a *Assigner) readHeader(ctx context.Context) (header, error) {
-	readAt := time.Now()
 	r, err := a.read(ctx, LayoutID)
 	if err != nil {
 		return header{}, err
 	}
 	h, err := parseHeader(r)
-	h.readAt = readAt
+	h.readAt = time.Now()
 	return h, err
 }
 
