@@ -188,7 +188,8 @@ func (l *recordLease) Reserve(ctx context.Context, need time.Time) (time.Time, e
 		return time.Time{}, fmt.Errorf("%w: it was released", worker.ErrLeaseLost)
 	}
 	l.reach, l.reachAt = need.Add(l.assigner.ttl), time.Now()
-	if err := l.resume(ctx); err != nil { // if an earlier call ran out of time there
+	// An earlier call may have run out of time there. A store that was emptied since must still be mended.
+	if err := l.resume(ctx); err != nil && !errors.Is(err, ErrNotSetUp) {
 		return time.Time{}, err
 	}
 	err := l.update(ctx, func(r *Record) {

@@ -231,6 +231,18 @@ func TestALapsedLease(t *testing.T) {
 		assert.False(t, s.get(0).Held())
 		assert.Zero(t, s.state(t).Floor)
 	})
+	inBubble(t, "still mends a store that is emptied before it has seen the header", func(t *testing.T) {
+		s, l := lapsed(t, 2)
+		s.onList = func(int64, []lease.Record) ([]lease.Record, error) { return nil, errDown }
+		_, err := l.Reserve(t.Context(), in(0))
+		require.ErrorIs(t, err, errDown)
+		s.onList = nil
+		s.empty()
+		_, err = l.Reserve(t.Context(), in(0))
+		require.ErrorIs(t, err, lease.ErrNotSetUp)
+		assert.True(t, s.get(0).Held())
+		assert.True(t, s.floor().After(in(ttl)))
+	})
 	inBubble(t, "goes on if the range has no spare", func(t *testing.T) {
 		_, l := lapsed(t, 1)
 		reserve(t, l, in(0))
