@@ -33,11 +33,3 @@ func Span(seconds float64) string {
 	}
 	return fmt.Sprintf("%.1f seconds", seconds)
 }
-
-// Short writes a small figure with its fraction, and a large one as Grouped does.
-func Short(n float64) string {
-	if n < 100 {
-		return strconv.FormatFloat(n, 'g', 3, 64)
-	}
-	return Grouped(n)
-}
