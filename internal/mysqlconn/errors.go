@@ -74,7 +74,7 @@ func lasting(e *mysql.MySQLError) bool {
 	case DuplicateKey, // the nodes of a changing cluster can pick the same counter value
 		1203, 1226: // the user has too many connections
 		return false
-	case 1130, 1820, 1862, 3118, 3159, 4151, // the host, the account or a plain connection is refused
+	case 1130, 1524, 1820, 1862, 3118, 3159, 4151, // the host, the account or a plain connection is refused
 		1114, 1467, // the table or its counter is full
 		noVariable, 1288, 1364, 1366, 1471, 1665, 3098, 3988: // the server or the table does not suit the statement
 		return true
@@ -117,6 +117,8 @@ func explain(err error) error {
 		hint = "name a database, as in mysql://user:password@host/database, or user:password@tcp(host)/database in a DSN"
 	case 1045, 1698:
 		hint = "check the user and the password"
+	case 1524: // MySQL 8.4 also says this of some users that do not exist
+		hint = "check the user's name, and that its account has a method of logging in that the server has"
 	case 1044, NoRight, 1143:
 		hint = "GRANT the missing right: leases need SELECT, INSERT and UPDATE on their table; disposable worker IDs need INSERT on the counter's; " +
 			"`uidgen init` needs all of those, SELECT on the counter's table, and CREATE for a table that is missing"
