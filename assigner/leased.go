@@ -35,6 +35,8 @@ type LeasedConfig struct {
 //
 // Leases need SELECT, INSERT and UPDATE on that table. Give db to nothing else, so that renewals
 // never wait behind the application's transactions, and keep it open until the generators are closed.
+// Set its [sql.DB.SetConnMaxLifetime] to a third of the TTL, so that it leaves an old primary that
+// still answers.
 func NewLeased(db *sql.DB, cfg LeasedConfig) (*lease.Assigner, error) {
 	store, err := mysqlstore.New(db, mysqlstore.Config{
 		Table: cfg.Table, LeaseTable: cfg.LeaseTable, AllowUnsafeFlush: cfg.AllowUnsafeFlush, Logger: cfg.Logger,
